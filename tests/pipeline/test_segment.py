@@ -151,6 +151,16 @@ def test_a_memo_forgets_an_erased_stroke(disc):
     assert np.array_equal(again.labels, qs.segment(image, scribbles=scribbles).labels)
 
 
+def test_a_memo_starts_afresh_on_other_pixels(disc):
+    image, memo = disc[0].astype(np.float32), qs.Memo()
+    first = qs.segment(image, memo=memo).labels
+    image[:] = np.roll(image, 20, axis=1)
+    second = qs.segment(image, memo=memo).labels
+    assert np.array_equal(second, qs.segment(image).labels)
+    assert not np.array_equal(second, first)
+    assert not qs.segment(image, mask=first == 2, memo=memo).labels[first == 1].any()
+
+
 def test_a_failing_solver_hands_back_the_work_done(disc):
     class FailsSecond(Engine):
         solves = 0

@@ -54,11 +54,10 @@ class Job:
 
     def _segment(self, source: Source, method: Method, painted: Sequence[int], memo: Memo | None) -> Result:
         if source.n_frames == 1 and not source.lazy:
-            self.run.earlier_states = None if memo is None else memo.states
-            scene = (memo or Memo()).scene(source, method.zero_border, painted)
-            labelled = fit_and_label(
-                _checked(scene, painted), method, painted, self.run, preview=source.time_axis is None
-            )
+            scene = _checked(read_scene(source, painted), painted)
+            if memo is not None:
+                scene, self.run.earlier_states = memo.recall(scene), memo.states
+            labelled = fit_and_label(scene, method, painted, self.run, preview=source.time_axis is None)
             return self._gathered(source, [labelled])
         if method.why_no_model:
             return self._gathered(source, self._frames(source, lambda part: self._fit_alone(part, method)))

@@ -40,19 +40,18 @@ def read_scene(source: Source, class_ids: Sequence[int] = ()) -> Scene | None:
     pixels = pixels.astype(precision, order="C", copy=not all_valid)
     if not all_valid:
         pixels[~valid] = np.quantile(sample_of(pixels, valid), 0.5, axis=0, method="nearest")
-    return with_scribbles(Scene(pixels, valid, source.spacing), source, class_ids)
+    return Scene(pixels, valid, source.spacing, _painted_states(source, valid, class_ids))
 
 
-def with_scribbles(scene: Scene, source: Source, class_ids: Sequence[int]) -> Scene:
-    """Return the scene, and its features, with the strokes of a source of one frame."""
+def _painted_states(source: Source, valid: np.ndarray, class_ids: Sequence[int]) -> np.ndarray | None:
     if source.scribbles is None or not class_ids:
-        return replace(scene, scribbles=None)
+        return None
     strokes = np.asarray(loaded(source.scribbles)[0])
-    marked = (strokes != 0) & scene.valid
+    marked = (strokes != 0) & valid
     order = np.argsort(class_ids)
-    states = np.zeros(scene.shape, np.uint8)
+    states = np.zeros(valid.shape, np.uint8)
     states[marked] = order[np.searchsorted(class_ids, strokes[marked], sorter=order)] + 1
-    return replace(scene, scribbles=states if marked.any() else None)
+    return states if marked.any() else None
 
 
 def _is_nodata(pixels: np.ndarray, nodata: float) -> np.ndarray:
