@@ -18,8 +18,7 @@ def check_target(path: Path, overwrite: bool) -> None:
 def atomic_path(path: Path, overwrite: bool = False) -> Iterator[Path]:
     """Yield a hidden path with the same name. What is written there replaces `path` if the block succeeds."""
     check_target(path, overwrite)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".unfinished-", dir=path.parent) as folder:
+    with writing(path), folder_beside(path) as folder:
         draft = Path(folder, path.name)
         yield draft
         check_target(path, overwrite)
@@ -27,3 +26,19 @@ def atomic_path(path: Path, overwrite: bool = False) -> Iterator[Path]:
             # A folder cannot be renamed over another.
             path.rename(draft.with_name(f"old-{path.name}"))
         draft.replace(path)
+
+
+def folder_beside(path: Path) -> TemporaryDirectory[str]:
+    """Return a hidden scratch folder on the same disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return TemporaryDirectory(prefix=".unfinished-", dir=path.parent)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """The system's own message names no file, or the hidden draft."""
+    try:
+        yield
+    except OSError as error:
+        reason = error.strerror or error
+        raise OSError(f"{path} could not be written: {reason}. Free some space, or choose another folder.") from error

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import psutil
-
 from napari_quboseg.errors import InputError
+from napari_quboseg.memory import require_memory
 
 EXTRAS = {"rasterio": "geo", "pydicom": "medical", "nibabel": "medical", "distributed": "cluster"}
 
@@ -37,20 +36,7 @@ def reading(path: Path) -> Iterator[None]:
         ) from error
 
 
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    """The system's own message names no file, or the hidden draft."""
-    try:
-        yield
-    except OSError as error:
-        reason = error.strerror or error
-        raise OSError(f"{path} could not be written: {reason}. Free some space, or choose another folder.") from error
-
-
 def check_room(path: Path, n_bytes: int) -> None:
     """Refuse to decode in one piece what would take over half of the free memory."""
-    if n_bytes > 2**28 and n_bytes > (free := psutil.virtual_memory().available) / 2:
-        raise InputError(
-            f"{path} claims {n_bytes / 2**30:,.1f} GiB of pixels in one piece, and {free / 2**30:.1f} GiB of memory is "
-            "free. If it is not damaged, convert it to a tiled TIFF or to Zarr, which can be read in parts."
-        )
+    fix = "If it is not damaged, convert it to a tiled TIFF or to Zarr, which can be read in parts."
+    require_memory(2 * n_bytes, f"Reading {path} in one piece", fix)

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from shutil import disk_usage
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
+from napari_quboseg.atomic import folder_beside, writing
 from napari_quboseg.errors import InputError
-from napari_quboseg.io.failures import needing_extras, writing
+from napari_quboseg.io.failures import needing_extras
 from napari_quboseg.io.windows import RawWindows
 from napari_quboseg.pipeline.windows import windows_of
 
@@ -48,8 +48,7 @@ def computed(array: Any, beside: Path, client: Any = None, report: Report = floa
     if not hasattr(array, "dask"):
         yield array
         return
-    beside.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".unfinished-", dir=beside.parent) as folder:
+    with folder_beside(beside) as folder:
         # A disk that fills under a mapped file ends the process with a bus error.
         if array.nbytes > (free := disk_usage(folder).free):
             raise InputError(

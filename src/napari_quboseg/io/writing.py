@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_quboseg.atomic import atomic_path, check_target
 from napari_quboseg.errors import InputError
-from napari_quboseg.io.failures import needing_extras, writing
+from napari_quboseg.io.failures import needing_extras
 from napari_quboseg.io.georeference import placing_files, sidecar_of
 from napari_quboseg.io.image import UNKNOWN, ImageFile, Layout
 from napari_quboseg.io.kinds import NPY, TIFF, WRITERS, ZARR, Kind, is_zarr, suffix_of
@@ -29,7 +29,7 @@ def write_labels(path: str | os.PathLike[str], labels: Any, *, overwrite: bool =
     if UNKNOWN in labels.axes and writer_for(path) not in (TIFF, NPY):
         raise InputError(f"{path} cannot hold labels of shape {labels.data.shape} on these axes. Use .tif.")
     labels = in_writing_order(path, replace(labels, data=_narrowed(labels.data)) if narrow else labels)
-    with computed(labels.data, path) as data, writing(path), atomic_path(path, overwrite) as draft:
+    with computed(labels.data, path) as data, atomic_path(path, overwrite) as draft:
         writer_for(path).module.write(draft, replace(labels, data=data))
         if path.exists() and overwrite:
             _remove_sidecars(path)

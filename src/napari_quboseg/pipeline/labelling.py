@@ -6,9 +6,8 @@ from itertools import count, islice
 from math import prod
 
 import numpy as np
-import psutil
 
-from napari_quboseg.errors import InputError
+from napari_quboseg.memory import require_memory
 from napari_quboseg.methods.base import Method, Outcome
 from napari_quboseg.methods.scene import Scene
 from napari_quboseg.methods.shared.scaling import Scaling
@@ -52,12 +51,10 @@ def to_labels(scene: Scene, states: np.ndarray, class_ids: Sequence[int]) -> np.
 def check_memory(source: Source, method: Method, n_classes: int) -> None:
     """Refuse at once a frame that cannot be solved in the memory that is free."""
     needed = prod(source.shape) * method.bytes_per_pixel(n_classes, source.n_channels)
-    if needed > 2**28 and needed > (free := psutil.virtual_memory().available):
-        way_out = "" if method.why_no_model else " To run it in chunks, pass it as a dask array."
-        raise InputError(
-            f"An image of shape {source.shape} with {n_classes} classes needs about {needed / 2**30:.1f} GiB of "
-            f"memory, and {free / 2**30:.1f} GiB is free. Crop it, or use fewer classes.{way_out}"
-        )
+    fix = "Crop it, or use fewer classes." + " To run it in chunks, pass it as a dask array." * (
+        not method.why_no_model
+    )
+    require_memory(needed, f"An image of shape {source.shape} with {n_classes} classes", fix)
 
 
 def fit_and_label(

@@ -4,13 +4,13 @@ from collections.abc import Hashable
 
 from napari_quboseg.energy.potts import Potts
 from napari_quboseg.errors import InputError
+from napari_quboseg.memory import require_memory
 from napari_quboseg.solvers.base import Progress, Request, Solver
 
 MAX_NODES = 500_000_000
 """Kernels number nodes and edges in 32 bits."""
 MAX_EDGES = 1_000_000_000
 MAX_VARIABLES, MAX_COUPLINGS = 300_000, 3_000_000
-_SURELY_FITS = 1 << 26
 _announced: set[Hashable] = set()
 
 
@@ -25,12 +25,7 @@ def refuse_too_large(solver: Solver, problem: Potts, bytes_per_node: float, byte
     n_edges = sum(bundle.weights.size for bundle in problem.edges)
     if problem.n_nodes > MAX_NODES or (len(problem.shape) == 1 and n_edges > MAX_EDGES):
         raise InputError(f"{name} takes up to {MAX_NODES:,} nodes and {MAX_EDGES:,} listed edges. {fix}")
-    needed = problem.n_nodes * bytes_per_node + n_edges * bytes_per_edge
-    if needed > _SURELY_FITS:
-        import psutil
-
-        if needed > (free := psutil.virtual_memory().available):
-            raise InputError(f"{name} needs {needed / 2**30:.1f} GiB of memory, and {free / 2**30:.1f} is free. {fix}")
+    require_memory(problem.n_nodes * bytes_per_node + n_edges * bytes_per_edge, name, fix)
 
 
 def refuse_large_qubo(name: str, problem: Potts, most_variables: int = MAX_VARIABLES) -> None:

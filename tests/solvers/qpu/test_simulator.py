@@ -74,7 +74,7 @@ def test_one_hot_refuses_a_large_image():
 def test_an_image_too_large_for_the_memory_is_refused(monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=10**6))
     with pytest.raises(InputError, match="Crop the image"):
-        qs.solve(noisy_grid((100, 100)), SimulatedQPU(size=2))
+        qs.solve(noisy_grid((500, 500)), SimulatedQPU(size=2))
 
 
 def test_weak_chains_break():

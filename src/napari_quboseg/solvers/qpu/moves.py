@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import psutil
 
 from napari_quboseg.energy.edges import GridEdges
 from napari_quboseg.energy.expansion import expansion_move
 from napari_quboseg.energy.potts import Potts
-from napari_quboseg.errors import InputError
+from napari_quboseg.memory import require_memory
 from napari_quboseg.solvers.base import Request
 from napari_quboseg.solvers.qpu.chains import Chains
 from napari_quboseg.solvers.qpu.descent import Descent
@@ -39,12 +38,8 @@ class Move:
 
 class MoveDescent(Descent):
     def __init__(self, problem: Potts, request: Request, meter: Meter, reads: int) -> None:
-        needed, free = BYTES_PER_NODE * problem.n_nodes, psutil.virtual_memory().available
-        if needed > free:
-            raise InputError(
-                f"Preparing the jobs for {problem.n_nodes:,} nodes needs about {needed / 2**30:.1f} GiB of memory, "
-                f"and {free / 2**30:.1f} GiB is free. Crop the image, or choose a local solver."
-            )
+        subject = f"Preparing the jobs for {problem.n_nodes:,} nodes"
+        require_memory(BYTES_PER_NODE * problem.n_nodes, subject, "Crop the image, or choose a local solver.")
         super().__init__(problem, request, meter, reads)
         lattice = meter.chip.lattice if isinstance(problem.edges, GridEdges) else None
         self._tiled = lattice is not None
