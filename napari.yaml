@@ -1,1 +1,68 @@
-src/napari_quboseg/napari.yaml
+name: napari-quboseg
+display_name: QUBO Segmentation
+categories: [Segmentation, Annotation]
+contributions:
+  commands:
+    - { id: napari-quboseg.mrf, title: MRF, python_name: "napari_quboseg.gui.docks:mrf" }
+    - { id: napari-quboseg.superpixel, title: Superpixel QUBO, python_name: "napari_quboseg.gui.docks:superpixel" }
+    - { id: napari-quboseg.ncut, title: Normalized cut, python_name: "napari_quboseg.gui.docks:ncut" }
+    - { id: napari-quboseg.coherent, title: Coherent states, python_name: "napari_quboseg.gui.docks:coherent" }
+    - { id: napari-quboseg.ar, title: Autoregressive texture, python_name: "napari_quboseg.gui.docks:ar" }
+    - { id: napari-quboseg.correct, title: Correct, python_name: "napari_quboseg.gui.correct:CorrectDock" }
+    - { id: napari-quboseg.review, title: Review, python_name: "napari_quboseg.gui.review:ReviewDock" }
+    - { id: napari-quboseg.batch, title: Batch, python_name: "napari_quboseg.gui.batch:BatchDock" }
+    - { id: napari-quboseg.simulator, title: Texture simulator, python_name: "napari_quboseg.gui.simulator:SimulatorDock" }
+    - { id: napari-quboseg.vehicle, title: "SAR vehicle and shadow (generated)", python_name: "napari_quboseg.gui.samples:vehicle" }
+    - { id: napari-quboseg.harbour, title: "SAR ships, land and sea (generated)", python_name: "napari_quboseg.gui.samples:harbour" }
+    - { id: napari-quboseg.nuclei, title: "Nuclei (generated)", python_name: "napari_quboseg.gui.samples:nuclei" }
+    - { id: napari-quboseg.nuclei_3d, title: "Nuclei in 3D (generated)", python_name: "napari_quboseg.gui.samples:nuclei_3d" }
+    - { id: napari-quboseg.lesion, title: "Lesion in a box (generated)", python_name: "napari_quboseg.gui.samples:lesion" }
+    - { id: napari-quboseg.shapes, title: "Noisy shapes with scribbles (generated)", python_name: "napari_quboseg.gui.samples:shapes" }
+    - { id: napari-quboseg.textures, title: "Three textures", python_name: "napari_quboseg.gui.samples:textures" }
+    - { id: napari-quboseg.coins, title: "Coins", python_name: "napari_quboseg.gui.samples:coins" }
+    - { id: napari-quboseg.tissue, title: "Stained tissue", python_name: "napari_quboseg.gui.samples:tissue" }
+    - { id: napari-quboseg.coffee, title: "Coffee cup", python_name: "napari_quboseg.gui.samples:coffee" }
+    - { id: napari-quboseg.open_images, title: "Open images with their metadata...", python_name: "napari_quboseg.gui.files:open_images" }
+    - { id: napari-quboseg.open_folder, title: "Open a DICOM series or Zarr folder...", python_name: "napari_quboseg.gui.files:open_folder" }
+    - { id: napari-quboseg.open_labels, title: "Open labels or scribbles...", python_name: "napari_quboseg.gui.files:open_labels" }
+    - { id: napari-quboseg.read, title: Read DICOM and NIfTI, python_name: "napari_quboseg.gui.files:get_reader" }
+    - { id: napari-quboseg.save_labels, title: Save labels in their place, python_name: "napari_quboseg.gui.saving:save_labels" }
+  readers:
+    - { command: napari-quboseg.read, filename_patterns: ["*.dcm", "*.dicom", "*.ima", "*.nii", "*.nii.gz"] }
+  writers:
+    - command: napari-quboseg.save_labels
+      display_name: labels in their place
+      layer_types: [labels]
+      filename_extensions: [.tif, .tiff, .ome.tif, .png, .nii.gz, .nii, .zarr, .geojson]
+  sample_data:
+    - { command: napari-quboseg.vehicle, key: vehicle, display_name: "SAR vehicle and shadow (generated)" }
+    - { command: napari-quboseg.harbour, key: harbour, display_name: "SAR ships, land and sea (generated)" }
+    - { command: napari-quboseg.nuclei, key: nuclei, display_name: "Nuclei (generated)" }
+    - { command: napari-quboseg.nuclei_3d, key: nuclei_3d, display_name: "Nuclei in 3D (generated)" }
+    - { command: napari-quboseg.lesion, key: lesion, display_name: "Lesion in a box (generated)" }
+    - { command: napari-quboseg.shapes, key: shapes, display_name: "Noisy shapes with scribbles (generated)" }
+    - { command: napari-quboseg.textures, key: textures, display_name: "Three textures" }
+    - { command: napari-quboseg.coins, key: coins, display_name: "Coins" }
+    - { command: napari-quboseg.tissue, key: tissue, display_name: "Stained tissue" }
+    - { command: napari-quboseg.coffee, key: coffee, display_name: "Coffee cup" }
+  widgets:
+    - { command: napari-quboseg.mrf, display_name: MRF, tabify: true }
+    - { command: napari-quboseg.superpixel, display_name: Superpixel QUBO, tabify: true }
+    - { command: napari-quboseg.ncut, display_name: Normalized cut, tabify: true }
+    - { command: napari-quboseg.coherent, display_name: Coherent states, tabify: true }
+    - { command: napari-quboseg.ar, display_name: Autoregressive texture, tabify: true }
+    - { command: napari-quboseg.correct, display_name: Correct, tabify: true }
+    - { command: napari-quboseg.review, display_name: Review, tabify: true }
+    - { command: napari-quboseg.batch, display_name: Batch, tabify: true }
+    - { command: napari-quboseg.simulator, display_name: Texture simulator, tabify: true }
+  menus:
+    napari/file/io_utilities:
+      - command: napari-quboseg.open_images
+      - command: napari-quboseg.open_folder
+      - command: napari-quboseg.open_labels
+    napari/layers/segment:
+      - command: napari-quboseg.mrf
+      - command: napari-quboseg.superpixel
+      - command: napari-quboseg.ncut
+      - command: napari-quboseg.coherent
+      - command: napari-quboseg.ar

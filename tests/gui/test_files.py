@@ -11,7 +11,7 @@ from rasterio.transform import Affine
 
 from napari_quboseg import io
 from napari_quboseg.gui import docks, files
-from napari_quboseg.gui.parts.layers import guess_axes
+from napari_quboseg.gui.layers.axes import guess_axes
 from napari_quboseg.io import image as image_module
 from tests.io.made import UTM, dicom, dicom_series, geotiff, halves, halves_truth
 

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QApplication, QMessageBox
 
 import napari_quboseg as qs
 from napari_quboseg.gui import docks
-from napari_quboseg.gui.qpu import ConnectionTest, reads_chart
+from napari_quboseg.gui.parts.qpu import ConnectionTest, reads_chart
 from napari_quboseg.solvers.qpu.report import QPUReport
 from tests.solvers.qpu.loopback import describe_chip, leap
 from tests.solvers.qpu.problems import noisy_image

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QFileDialog
 import napari_quboseg as qs
 from napari_quboseg import samples
 from napari_quboseg.gui import docks
-from napari_quboseg.gui.panel.made import made_of
+from napari_quboseg.gui.layers.made import made_of
 from napari_quboseg.gui.review import ReviewDock
 
 

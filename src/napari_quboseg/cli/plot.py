@@ -12,12 +12,12 @@ from matplotlib.ticker import MaxNLocator
 from napari_quboseg.atomic import atomic_path
 from napari_quboseg.errors import InputError
 from napari_quboseg.methods.exhibits import Chart
+from napari_quboseg.pipeline.energy_chart import drawn_solves, energy_chart, suits_own_scales
 from napari_quboseg.pipeline.result import Result
 from napari_quboseg.pipeline.trace import Trace
 
 SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 PANEL_INCHES = 4.4
-MOST_STAGES_NAMED = 12
 NEUTRAL = "0.55"
 STYLES: dict[str, dict[str, Any]] = {
     "line": {},
@@ -60,32 +60,28 @@ def _draw_picture(axes: Axes, title: str, pixels: np.ndarray) -> None:
 
 
 def _draw_energy(axes: Axes, trace: Trace) -> None:
-    """Draw each solve apart from the others, since their energies are not comparable."""
-    for solve, start in zip(trace.solves, trace.starts, strict=True):
-        steps = start + np.arange(len(solve.energies))
-        axes.plot(steps, solve.energies, marker=".", color="C0", label="Energy")
-        axes.axvline(start - 0.5, color="0.85", linewidth=0.8, zorder=0)
-        if solve.bound is not None:
-            span = (start - 0.5, start + len(steps) - 0.5)
-            axes.plot(span, [solve.bound] * 2, color="C1", linestyle="--", label="Lower bound")
-        if len(trace.solves) <= MOST_STAGES_NAMED:
-            place = axes.get_xaxis_transform()
-            axes.text(start - 0.45, 0.5, solve.stage, transform=place, rotation=90, va="center", size=7, color=NEUTRAL)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(title="Energy of each solve", xlabel="Step", ylabel="Energy")
-    _add_legend(axes)
+    _draw_chart(axes, energy_chart(trace, suits_own_scales(trace)))
+    if len(solves := drawn_solves(trace)) > 1:
+        middles = [start + (len(solve.energies) + 1) / 2 for start, solve in solves]
+        axes.set_xticks(middles, [solve.stage for _, solve in solves], rotation=90, size=7)
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
-def _draw_chart(axes: Axes, chart: Chart, class_ids: tuple[int, ...]) -> None:
+def _draw_chart(axes: Axes, chart: Chart, class_ids: tuple[int, ...] = ()) -> None:
+    """With `class_ids`, a series of one class takes its colour and is named with its id."""
     for series in chart.series:
-        colour = NEUTRAL if series.state is None else _colour(class_ids[series.state])
-        name = series.name if series.state is None else f"{series.name} ({class_ids[series.state]})"
+        colour, name = NEUTRAL, series.name
+        if series.state is not None and class_ids:
+            colour, name = _colour(class_ids[series.state]), f"{name} ({class_ids[series.state]})"
+        elif series.state is not None:
+            colour = _colour(series.state + 1)
         if series.style == "bars":
             axes.fill_between(series.x, series.y, step="mid", color=colour, alpha=0.4, label=name)
         elif series.style == "rule":
             place = axes.get_xaxis_transform()
             axes.vlines(series.x, 0, 1, transform=place, color=colour, linestyle="--", label=name)
-        else:
+        elif np.isfinite(series.y).any():
             axes.plot(series.x, series.y, color=colour, label=name, **STYLES[series.style])
     axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label)
     _add_legend(axes)

@@ -11,7 +11,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QApplication, QFileDialog, QMessageBox
 
 from napari_quboseg.errors import InputError, explain
-from napari_quboseg.gui.parts.layers import METADATA_KEY
+from napari_quboseg.gui.layers.origin import METADATA_KEY
 from napari_quboseg.io.image import UNKNOWN, Header, ImageFile
 from napari_quboseg.io.kinds import READERS, stem_of
 from napari_quboseg.io.reading import image_of, read_header, read_labels

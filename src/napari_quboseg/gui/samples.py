@@ -2,18 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+
+from napari.types import FullLayerData
 
 from napari_quboseg.gui.parts.colours import class_colormap
 from napari_quboseg.samples import SAMPLES
 
-Layer = tuple[Any, dict[str, Any], str]
 
-
-def sample_layers(name: str) -> list[Layer]:
+def sample_layers(name: str) -> list[FullLayerData]:
     sample = SAMPLES[name]()
     placed = {"scale": sample.spacing}
-    layers: list[Layer] = [(sample.image, {"name": name, "rgb": sample.channel_axis is not None, **placed}, "image")]
+    layers: list[FullLayerData] = [
+        (sample.image, {"name": name, "rgb": sample.channel_axis is not None, **placed}, "image")
+    ]
     for kind, data in (("truth", sample.truth), ("scribbles", sample.scribbles)):
         if data is not None:
             style = {"name": f"{name} {kind}", "visible": kind == "scribbles", "colormap": class_colormap()}
@@ -21,7 +22,7 @@ def sample_layers(name: str) -> list[Layer]:
     return layers
 
 
-def __getattr__(name: str) -> Callable[[], list[Layer]]:
+def __getattr__(name: str) -> Callable[[], list[FullLayerData]]:
     if name not in SAMPLES:
         raise AttributeError(f"There is no sample named {name!r}.")
     return partial(sample_layers, name)

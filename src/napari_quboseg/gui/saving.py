@@ -13,8 +13,8 @@ import numpy as np
 from napari.layers import Image, Labels
 
 from napari_quboseg.errors import InputError
-from napari_quboseg.gui.parts.layers import CHANNEL, METADATA_KEY, TIME, guess_axes
-from napari_quboseg.gui.parts.origin import Origin
+from napari_quboseg.gui.layers.axes import CHANNEL, TIME, guess_axes
+from napari_quboseg.gui.layers.origin import METADATA_KEY, Origin
 from napari_quboseg.io.batch.plan import check_apart
 from napari_quboseg.io.finding import images_at
 from napari_quboseg.io.image import UNKNOWN, ImageFile

@@ -4,11 +4,11 @@ from napari.components import ViewerModel
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QSpinBox
 
+from napari_quboseg.gui.layers.origin import METADATA_KEY
 from napari_quboseg.gui.parts.chart import ChartView
 from napari_quboseg.gui.parts.colours import class_colormap
 from napari_quboseg.gui.parts.dock import Dock
 from napari_quboseg.gui.parts.form import SettingsForm
-from napari_quboseg.gui.parts.layers import METADATA_KEY
 from napari_quboseg.gui.parts.layout import Rows, button, column, row, scrolling
 from napari_quboseg.gui.parts.worker import Task
 from napari_quboseg.methods.autoregressive.simulator import Simulation, Simulator

@@ -9,7 +9,7 @@ from qtpy.QtTest import QTest
 from napari_quboseg.gui import docks
 from napari_quboseg.gui.correct import CorrectDock
 from napari_quboseg.gui.correct.request import Request
-from napari_quboseg.gui.panel.workspace import Workspace
+from napari_quboseg.gui.layers.workspace import Workspace
 from napari_quboseg.gui.review import ReviewDock
 from tests.strokes import ball, iou, photographed
 

@@ -7,7 +7,7 @@ from npe2 import PluginManifest
 
 import napari_quboseg as qs
 from napari_quboseg.gui import docks
-from napari_quboseg.gui.panel import request
+from napari_quboseg.gui.panel import glimpses
 from napari_quboseg.gui.panel.panel import Panel
 
 
@@ -60,7 +60,7 @@ def run(settle):
 @pytest.fixture
 def held_dock(monkeypatch):
     """The dock of a method whose runs keep solving, with previews, while `dock.gate` is not set."""
-    monkeypatch.setattr(request, "SECONDS_BETWEEN_PREVIEWS", 0)
+    monkeypatch.setattr(glimpses, "SECONDS_BETWEEN_PREVIEWS", 0)
     gate = threading.Event()
 
     class Held(qs.MRF):

@@ -1,6 +1,7 @@
 import numpy as np
 
-from napari_quboseg.gui.panel.views.energy import EnergyView, energy_chart
+from napari_quboseg.gui.panel.views.energy import EnergyView
+from napari_quboseg.pipeline.energy_chart import energy_chart
 from napari_quboseg.pipeline.trace import Solve, Trace
 
 

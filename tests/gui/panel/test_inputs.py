@@ -8,8 +8,8 @@ import pytest
 import tifffile
 
 import napari_quboseg as qs
-from napari_quboseg.gui.panel import request
-from napari_quboseg.gui.panel.made import made_of
+from napari_quboseg.gui.layers.made import made_of
+from napari_quboseg.gui.panel import sizing
 
 
 def agreement(labels, inside):
@@ -122,7 +122,7 @@ def test_radar_scenes_and_images_with_nothing_to_find(viewer, panel, run, truth)
 
 
 def test_lazy_and_multiscale_layers(viewer, panel, run, truth, noisy, monkeypatch):
-    monkeypatch.setattr(request, "ALWAYS_LOADED_PIXELS", truth.size)
+    monkeypatch.setattr(sizing, "ALWAYS_LOADED_PIXELS", truth.size)
     reads = []
 
     def read(block, block_id):
@@ -161,7 +161,7 @@ def test_lazy_and_multiscale_layers(viewer, panel, run, truth, noisy, monkeypatc
 
 
 def test_a_huge_image_has_no_seams(viewer, panel, run, truth, noisy, monkeypatch):
-    monkeypatch.setattr(request, "ALWAYS_LOADED_PIXELS", 0)
+    monkeypatch.setattr(sizing, "ALWAYS_LOADED_PIXELS", 0)
     monkeypatch.setattr("napari_quboseg.pipeline.chunked.CHUNK_SIDE", {2: 64})
     scene = noisy(np.tile(truth, (5, 4)) / 3)
     viewer.add_image(da.from_array(scene, chunks=50))
@@ -193,7 +193,7 @@ def test_a_run_is_limited_to_the_view_or_to_drawn_shapes(viewer, panel, run, tru
 
 
 def test_an_array_too_large_for_the_memory_is_solved_in_chunks(model, windowless, run, truth, noisy, monkeypatch):
-    monkeypatch.setattr(request, "ALWAYS_LOADED_PIXELS", 0)
+    monkeypatch.setattr(sizing, "ALWAYS_LOADED_PIXELS", 0)
     monkeypatch.setattr(qs.MRF, "bytes_per_pixel", lambda *_: 2**40)
     model.add_image(noisy(truth))
     windowless.method_view.solver.set_value(qs.QPU())

@@ -17,7 +17,7 @@ from napari_quboseg import io, samples
 from napari_quboseg.cli import main
 from napari_quboseg.gui import docks
 from napari_quboseg.gui.demo import show_demo
-from napari_quboseg.gui.panel.made import made_of
+from napari_quboseg.gui.layers.made import made_of
 from napari_quboseg.methods.catalogue import all_methods
 from napari_quboseg.solvers.local import LocalSolver
 

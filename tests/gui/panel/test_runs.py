@@ -12,7 +12,7 @@ import pytest
 
 import napari_quboseg as qs
 from napari_quboseg.gui import docks
-from napari_quboseg.gui.panel.made import made_of
+from napari_quboseg.gui.layers.made import made_of
 from napari_quboseg.methods.catalogue import all_methods
 
 
@@ -147,6 +147,16 @@ def test_brush_edits_outlive_every_rerun(viewer, panel, run, drag, truth, noisy)
     last.redo()
     assert 9 not in last.data
     assert len(viewer.layers) == 3
+
+
+def test_the_polygon_tool_works_on_a_result(viewer, panel, run, drag, truth, noisy):
+    viewer.add_image(noisy(truth))
+    layer = run(panel)
+    layer.mode, layer.selected_label = "polygon", 7
+    for corner in [(2, 2), (2, 14), (10, 14), (10, 2)]:
+        drag(viewer, layer, [corner])
+    layer._overlays["polygon"].add_polygon_to_labels(layer)
+    assert (layer.data[3:10, 3:14] == 7).all()
 
 
 def test_live_follows_strokes_erasing_and_undo(viewer, panel, open_dock, drag, settle, truth, noisy):

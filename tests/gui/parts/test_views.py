@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from napari.layers import Image, Labels
 
+from napari_quboseg.gui.layers.axes import guess_axes, output_shape
+from napari_quboseg.gui.layers.geometry import geometry, pixel_size
 from napari_quboseg.gui.parts.chart import ChartView
-from napari_quboseg.gui.parts.layers import geometry, guess_axes, layer_keywords, output_shape
 from napari_quboseg.gui.parts.picker import LayerPicker
 from napari_quboseg.methods.exhibits import Chart, Series
 
@@ -57,5 +58,4 @@ def test_a_crop_of_a_coarse_level_lines_up():
     labels = Labels(np.zeros(output_shape((2, 5, 5), "CSS"), int), **geometry(image, "CSS", 1, (0, 2, 3)))
     assert labels.data_to_world((1, 1)) == pytest.approx(image.data_to_world((0, 13.5, 17.5))[1:])
     assert labels.units == image.units[1:]
-    keywords = layer_keywords(Image(levels, multiscale=True, scale=(1, 0.5, 2), rotate=30), level=1)
-    assert keywords == {"channel_axis": 0, "time_axis": None, "spacing": (2, 8)}
+    assert pixel_size(Image(levels, multiscale=True, scale=(1, 0.5, 2), rotate=30), level=1) == (1, 2, 8)

@@ -13,8 +13,8 @@ from napari_quboseg.errors import InputError
 from napari_quboseg.gui.correct.history import BrushStroke, undone_in
 from napari_quboseg.gui.correct.pairing import Pairing
 from napari_quboseg.gui.correct.request import Request, Spread, warm_up
-from napari_quboseg.gui.panel.made import made_of
-from napari_quboseg.gui.panel.workspace import holds_scribbles, is_input
+from napari_quboseg.gui.layers.made import made_of
+from napari_quboseg.gui.layers.workspace import holds_scribbles, is_input
 from napari_quboseg.gui.parts.dock import Dock
 from napari_quboseg.gui.parts.layout import Rows, button, column, row
 from napari_quboseg.gui.parts.number import NumberBox

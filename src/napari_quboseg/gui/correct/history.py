@@ -1,4 +1,4 @@
-"""Strokes in a Labels layer's undo history. This is the one module that relies on napari's private side.
+"""Strokes in a Labels layer's undo history, which is private to napari.
 
 No public call says what a stroke covered without comparing whole arrays, or adds to an earlier step of the history.
 A step is a list of atoms, one for each mouse event. Undo and redo copy the list, reversed, and keep the atoms.

@@ -6,16 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from napari_quboseg.errors import InputError
-from napari_quboseg.gui.panel.workspace import Workspace
-from napari_quboseg.gui.parts.layers import (
-    CHANNEL,
-    TIME,
-    data_position,
-    level_array,
-    level_shape,
-    pixel_size,
-)
-from napari_quboseg.gui.parts.origin import Origin
+from napari_quboseg.gui.layers.axes import CHANNEL, TIME
+from napari_quboseg.gui.layers.geometry import data_position, pixel_size
+from napari_quboseg.gui.layers.levels import level_array, level_shape
+from napari_quboseg.gui.layers.origin import Origin
+from napari_quboseg.gui.layers.workspace import Workspace
 from napari_quboseg.pipeline.correct.window import Box
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import napari_quboseg as qs
 from napari_quboseg.gui.correct.history import BrushStroke
 from napari_quboseg.gui.correct.pairing import Pairing
-from napari_quboseg.gui.parts.origin import Origin
+from napari_quboseg.gui.layers.origin import Origin
 from napari_quboseg.gui.parts.worker import Task
 from napari_quboseg.pipeline.correct.window import Box, sight, widened
 from napari_quboseg.pipeline.reading import loaded

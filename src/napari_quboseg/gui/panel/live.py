@@ -6,7 +6,7 @@ import numpy as np
 from qtpy.QtCore import QObject, QTimer, Signal
 from qtpy.QtWidgets import QCheckBox
 
-from napari_quboseg.gui.panel.workspace import Workspace
+from napari_quboseg.gui.layers.workspace import Workspace
 
 TYPING_MILLISECONDS = 250
 

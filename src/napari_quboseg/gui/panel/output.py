@@ -5,12 +5,11 @@ from typing import Any
 from weakref import WeakSet
 
 import numpy as np
-from napari.layers import Labels
 
-from napari_quboseg.gui.panel.made import Made, made_of, remember
-from napari_quboseg.gui.panel.placement import Placement
-from napari_quboseg.gui.parts.colours import class_colormap
-from napari_quboseg.gui.parts.layers import METADATA_KEY
+from napari_quboseg.gui.layers.footprint import Footprint
+from napari_quboseg.gui.layers.made import Made, made_of, remember
+from napari_quboseg.gui.layers.new_labels import class_labels
+from napari_quboseg.gui.layers.origin import METADATA_KEY
 
 OPACITY = 0.5
 
@@ -18,7 +17,7 @@ OPACITY = 0.5
 @dataclass(frozen=True, eq=False)
 class Written:
     layer: Any
-    placement: Placement
+    footprint: Footprint
     data: np.ndarray | None
     """The layer as the runs alone would have left it. None if it is lazy."""
 
@@ -40,25 +39,25 @@ class Output:
     def was_shown_in(self, layer: Any) -> bool:
         return self._written is not None and self._written.layer is layer
 
-    def preview(self, name: str, placement: Placement, labels: np.ndarray) -> None:
+    def preview(self, name: str, footprint: Footprint, labels: np.ndarray) -> None:
         """Show labels that `show` will replace, or that `withdraw` will take back."""
         if not self._before_preview:
             self._before_preview.append(self._written if self.layer is not None else None)
-        self._write(name, placement, [labels])
+        self._write(name, footprint, [labels])
 
     def withdraw(self) -> None:
         if not self._before_preview:
             return
         before, shown = self._before_preview.pop(), self._written
         self._note = ""
-        if shown is None or self.layer is None or self._edited(shown, shown.placement):
+        if shown is None or self.layer is None or self._edited(shown, shown.footprint):
             return
         self._written = before
         if before is None or before.layer is not shown.layer:
             self._layers.remove(shown.layer)
         elif before.data is not None:
             data = shown.layer.data.copy()
-            data[shown.placement.planes] = before.data[shown.placement.planes]
+            data[shown.footprint.planes] = before.data[shown.footprint.planes]
             shown.layer.data = data
         if before is not None:
             before.layer.visible = True
@@ -66,7 +65,7 @@ class Output:
     def show(self, name: str, made: Made, levels: list[Any], metadata: dict[str, Any]) -> str:
         """Show a run's labels, from the finest level. Return a sentence if the user should know where edits went."""
         before = self._before_preview.pop() if self._before_preview else None
-        layer = self._write(name, made.placement, levels)
+        layer = self._write(name, made.footprint, levels)
         if before is not None and before.layer is not layer and before.layer in self._layers:
             self._retire(before, layer)
         layer.metadata[METADATA_KEY] = metadata
@@ -77,45 +76,43 @@ class Output:
         for other in self._layers:
             # Two results over one image cannot be told apart.
             if other is not layer and (earlier := made_of(other)) is not None and earlier.image is made.image:
-                other.visible = False
+                _set_visible(other, False)
         note, self._note = self._note, ""
         return note
 
-    def _write(self, name: str, placement: Placement, levels: list[Any]) -> Any:
+    def _write(self, name: str, footprint: Footprint, levels: list[Any]) -> Any:
         old = self._written if self.layer is not None else None
         labels = levels[0]
         if not isinstance(labels, np.ndarray):
-            layer = self._replace(old, name, placement, levels if len(levels) > 1 else labels)
+            layer = self._replace(old, name, footprint, levels if len(levels) > 1 else labels)
             layer.editable = False
-            self._written = Written(layer, placement, None)
+            self._written = Written(layer, footprint, None)
             return layer
 
         fits = (
-            old and old.data is not None and old.data.dtype == labels.dtype and old.placement.lines_up_with(placement)
+            old and old.data is not None and old.data.dtype == labels.dtype and old.footprint.lines_up_with(footprint)
         )
         if old is None or not fits:
-            data = written = placement.spread(labels)
-            layer = self._replace(old, name, placement, data.copy())
+            data = written = footprint.spread(labels)
+            layer = self._replace(old, name, footprint, data.copy())
         else:
-            written, data = placement.spread(labels, old.data), placement.spread(labels, old.layer.data).copy()
+            written, data = footprint.spread(labels, old.data), footprint.spread(labels, old.layer.data).copy()
             # Undoing a stroke from before the run would paint the old labels back into the new.
-            if self._edited(old, placement) or (old.layer in self._painted_on and not self._edited(old)):
-                layer = self._replace(old, name, placement, data)
+            if self._edited(old, footprint) or (old.layer in self._painted_on and not self._edited(old)):
+                layer = self._replace(old, name, footprint, data)
             else:
                 layer = old.layer
                 layer.data = data
-                layer.visible = True
-        self._written = Written(layer, placement, written)
+                _set_visible(layer, True)
+        self._written = Written(layer, footprint, written)
         return layer
 
-    def _replace(self, old: Written | None, name: str, placement: Placement, data: Any) -> Any:
+    def _replace(self, old: Written | None, name: str, footprint: Footprint, data: Any) -> Any:
         """Add a new layer. The old one goes, unless it holds edits."""
         opacity = OPACITY if old is None else old.layer.opacity
         # Hidden at first, or napari would compute the first plane of a lazy result, whichever plane is in view.
         at_once = isinstance(data, np.ndarray)
-        layer = Labels(
-            data, name=name, colormap=class_colormap(), opacity=opacity, visible=at_once, **placement.geometry
-        )
+        layer = class_labels(data, name=name, opacity=opacity, visible=at_once, **footprint.geometry)
         selected = self._layers.selection.active
         # Under a layer that is being drawn on, which stays selected.
         drawing = selected is not None and selected.mode != "pan_zoom" and made_of(selected) is None
@@ -144,10 +141,16 @@ class Output:
         self._painted_on.add(event.source)
 
     @staticmethod
-    def _edited(written: Written, within: Placement | None = None) -> bool:
+    def _edited(written: Written, within: Footprint | None = None) -> bool:
         if written.data is None:
             return False
         if written.layer.data.shape != written.data.shape:
             return True
         planes = ... if within is None else within.planes
         return not np.array_equal(written.layer.data[planes], written.data[planes])
+
+
+def _set_visible(layer: Any, visible: bool) -> None:
+    """napari slices the layer and rebuilds its scene even if nothing changes."""
+    if layer.visible != visible:
+        layer.visible = visible

@@ -10,34 +10,28 @@ from qtpy.QtGui import QResizeEvent
 from qtpy.QtWidgets import QApplication
 
 from napari_quboseg.errors import InputError
+from napari_quboseg.gui.layers.footprint import Footprint
+from napari_quboseg.gui.layers.made import Made, made_of
+from napari_quboseg.gui.layers.origin import METADATA_KEY
+from napari_quboseg.gui.layers.region import regions_in_view
+from napari_quboseg.gui.layers.workspace import Workspace
+from napari_quboseg.gui.panel.background import background_of, without
+from napari_quboseg.gui.panel.glimpses import Glimpse
 from napari_quboseg.gui.panel.live import Live
-from napari_quboseg.gui.panel.made import Made, made_of
 from napari_quboseg.gui.panel.output import Output
-from napari_quboseg.gui.panel.placement import Placement
 from napari_quboseg.gui.panel.record import record_of
-from napari_quboseg.gui.panel.region import regions_in_view
-from napari_quboseg.gui.panel.request import (
-    Finished,
-    Glimpse,
-    Kept,
-    Request,
-    background_of,
-    stays_lazy,
-    warm_up,
-    without,
-)
+from napari_quboseg.gui.panel.request import Finished, Kept, Request, warm_up
+from napari_quboseg.gui.panel.sizing import stays_lazy
 from napari_quboseg.gui.panel.views.actions import ActionsView
 from napari_quboseg.gui.panel.views.classes import ClassesView
 from napari_quboseg.gui.panel.views.evidence import EvidenceView
 from napari_quboseg.gui.panel.views.image import ImageView
-from napari_quboseg.gui.panel.views.method import MethodView
 from napari_quboseg.gui.panel.views.model import ModelView
-from napari_quboseg.gui.panel.workspace import Workspace
 from napari_quboseg.gui.parts.dock import Dock
-from napari_quboseg.gui.parts.layers import METADATA_KEY
 from napari_quboseg.gui.parts.layout import column, menu_button, scrolling
+from napari_quboseg.gui.parts.method import MethodView
+from napari_quboseg.gui.parts.qpu import approval_in
 from napari_quboseg.gui.parts.worker import Task
-from napari_quboseg.gui.qpu import ask_approval
 from napari_quboseg.methods.base import Method
 from napari_quboseg.pipeline.model import Model
 from napari_quboseg.solvers.qpu.report import Declined
@@ -149,7 +143,7 @@ class Panel(Dock):
         self._shown.setdefault(request.intake.image, Shown(Output(self.viewer)))
 
         def work(task: Task) -> Finished:
-            return request.perform(task, kept, lambda estimate: task.ask(partial(ask_approval, self, estimate)))
+            return request.perform(task, kept, approval_in(self, task))
 
         self.message.say("Running...")
         self.worker.start(work, self._finish, self._fail, partial(self._glimpse, request))
@@ -161,7 +155,7 @@ class Panel(Dock):
         in_view = regions_in_view(self.viewer, intake.image, intake.region) if lazy else ()
         name = f"{intake.image.name} {method.title}"
         return Request(
-            intake, method, model, self.model_view.file, solver, Placement.of(intake, lazy), lazy, in_view, name
+            intake, method, model, self.model_view.file, solver, Footprint.of(intake, lazy), lazy, in_view, name
         )
 
     def _stop(self) -> None:
@@ -186,7 +180,7 @@ class Panel(Dock):
         if glimpse.labels is not None:
             output = self._shown[request.intake.image].output
             labels = without(glimpse.labels, self._background(request.intake.image, glimpse.class_ids))
-            output.preview(request.layer_name, request.placement, labels)
+            output.preview(request.layer_name, request.footprint, labels)
 
     def _finish(self, finished: Finished) -> None:
         self._request = None
@@ -203,7 +197,7 @@ class Panel(Dock):
         request, result = finished.request, finished.result
         image = request.intake.image
         background = self._background(image, result.model.class_ids)
-        made = Made(result, image, background, request.intake.class_names, request.placement)
+        made = Made(result, image, background, request.intake.class_names, request.footprint)
         levels = [without(labels, background) for labels in finished.levels]
         record = record_of(finished, background)
         # Adding a layer changes the workspace, which must not lead back here.

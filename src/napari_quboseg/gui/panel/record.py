@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from napari_quboseg.gui.panel.intake import Intake
+from napari_quboseg.gui.layers.axes import CHANNEL
+from napari_quboseg.gui.layers.intake import Intake
 from napari_quboseg.gui.panel.request import Finished
-from napari_quboseg.gui.parts.layers import CHANNEL
 from napari_quboseg.io.recipe import as_command, as_python
 
 

@@ -8,17 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from napari_quboseg.errors import InputError
-from napari_quboseg.gui.panel.workspace import Workspace
-from napari_quboseg.gui.parts.layers import (
-    CHANNEL,
-    SPACE,
-    guess_axes,
-    level_array,
-    level_shape,
-    output_shape,
-    pixel_size,
-)
-from napari_quboseg.gui.parts.origin import Origin
+from napari_quboseg.gui.layers.axes import CHANNEL, SPACE, guess_axes, output_shape
+from napari_quboseg.gui.layers.geometry import pixel_size
+from napari_quboseg.gui.layers.levels import level_array, level_shape
+from napari_quboseg.gui.layers.origin import Origin
+from napari_quboseg.gui.layers.workspace import Workspace
 from napari_quboseg.pipeline.reading import loaded
 from napari_quboseg.pipeline.review import measure, number_objects
 

@@ -9,20 +9,20 @@ from napari.layers import Labels
 from qtpy.QtWidgets import QCheckBox, QWidget
 
 from napari_quboseg.errors import InputError
-from napari_quboseg.gui.panel.intake import Intake
-from napari_quboseg.gui.panel.placement import Placement
-from napari_quboseg.gui.panel.workspace import Workspace
+from napari_quboseg.gui.layers.axes import output_shape
+from napari_quboseg.gui.layers.footprint import Footprint
+from napari_quboseg.gui.layers.intake import Intake
+from napari_quboseg.gui.layers.levels import level_array, level_shape
+from napari_quboseg.gui.layers.workspace import Workspace
 from napari_quboseg.gui.parts.colours import class_colormap
 from napari_quboseg.gui.parts.dock import Dock
-from napari_quboseg.gui.parts.layers import level_array, level_shape, output_shape
 from napari_quboseg.gui.parts.layout import Fold, Rows, button, column, row, scrolling
 from napari_quboseg.gui.parts.picker import LayerPicker
+from napari_quboseg.gui.parts.qpu import approval_in
+from napari_quboseg.gui.parts.table import Table
 from napari_quboseg.gui.parts.text import tooltip
 from napari_quboseg.gui.parts.worker import Task
-from napari_quboseg.gui.qpu import ask_approval
-from napari_quboseg.gui.review.table import Table
 from napari_quboseg.methods.catalogue import all_methods
-from napari_quboseg.methods.mrf import MRF
 from napari_quboseg.pipeline.reading import loaded
 from napari_quboseg.settings import Settings
 from napari_quboseg.solvers.catalogue import SOLVERS
@@ -39,10 +39,8 @@ class ComparePage(QWidget):
         super().__init__()
         self._viewer, self._worker, self._message = dock.viewer, dock.worker, dock.message
         self._workspace = Workspace.of(dock.viewer)
-        self._compared: tuple[str, Placement, list[Trial]] | None = None
-        # The others are compared with the first, so that is the default method.
-        kinds = sorted(all_methods().values(), key=lambda kind: kind is not MRF)
-        self.methods = {kind: QCheckBox(kind.title) for kind in kinds}
+        self._compared: tuple[str, Footprint, list[Trial]] | None = None
+        self.methods = {kind: QCheckBox(kind.title) for kind in all_methods().values()}
         self.solvers = {None: QCheckBox(FASTEST)} | {kind: QCheckBox(kind.title) for kind in SOLVERS.values()}
         for box in (*self.methods.values(), self.solvers[None]):
             box.setChecked(True)
@@ -84,23 +82,23 @@ class ComparePage(QWidget):
                 solvers,
                 truth=loaded(truth),
                 match=match,
-                approve=lambda estimate: task.ask(partial(ask_approval, self, estimate)),
+                approve=approval_in(self, task),
                 on_step=lambda step: task.send(lambda: f"{step.stage}..."),
                 **keywords,
             )
 
         self._message.say("Comparing...")
-        done = partial(self._list, intake.image.name, Placement.of(intake))
+        done = partial(self._list, intake.image.name, Footprint.of(intake))
         self._worker.start(work, done, self._message.fail, self._message.say)
 
     def add_layer(self) -> None:
         at = self.table.current
         if self._compared is None or at is None or (result := self._compared[2][at].result) is None:
             raise InputError("Select the row of a run that finished.")
-        name, placement, _ = self._compared
+        name, footprint, _ = self._compared
         name = f"{name} {result.model.method.title}, {result.solver.title}"
-        labels = placement.spread(result.labels).copy()
-        self._viewer.add_labels(labels, name=name, colormap=class_colormap(), **placement.geometry)
+        labels = footprint.spread(result.labels).copy()
+        self._viewer.add_labels(labels, name=name, colormap=class_colormap(), **footprint.geometry)
 
     def _settings(self, kind: type[Settings]) -> Any:
         """Return what the user has set for a method or a solver in an open dock, or else its defaults."""
@@ -113,8 +111,8 @@ class ComparePage(QWidget):
             raise InputError(f'"{layer.name}" does not have the shape of "{intake.image.name}". Choose another mask.')
         return level_array(layer)[intake.region.output_index()].copy()
 
-    def _list(self, name: str, placement: Placement, trials: list["Trial"]) -> None:
-        self._compared = name, placement, trials
+    def _list(self, name: str, footprint: Footprint, trials: list["Trial"]) -> None:
+        self._compared = name, footprint, trials
         self.table.show_columns(_columns(trials))
         failed = sum(trial.error is not None for trial in trials)
         self._message.say(

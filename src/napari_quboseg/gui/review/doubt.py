@@ -9,7 +9,7 @@ from napari.layers import Labels
 from qtpy.QtWidgets import QWidget
 
 from napari_quboseg.errors import InputError
-from napari_quboseg.gui.panel.made import Made, made_of
+from napari_quboseg.gui.layers.made import Made, made_of
 from napari_quboseg.gui.parts.dock import Dock
 from napari_quboseg.gui.parts.layout import Rows, button, column, row
 from napari_quboseg.gui.parts.picker import LayerPicker

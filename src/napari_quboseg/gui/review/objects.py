@@ -10,14 +10,15 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QSpinBox, QWidget
 
 from napari_quboseg.errors import InputError
-from napari_quboseg.gui.panel.made import made_of
-from napari_quboseg.gui.panel.workspace import is_input
+from napari_quboseg.gui.layers.axes import SPACE
+from napari_quboseg.gui.layers.geometry import geometry
+from napari_quboseg.gui.layers.made import made_of
+from napari_quboseg.gui.layers.workspace import is_input
 from napari_quboseg.gui.parts.dock import Dock
-from napari_quboseg.gui.parts.layers import SPACE, geometry
 from napari_quboseg.gui.parts.layout import Rows, button, column, row
 from napari_quboseg.gui.parts.picker import LayerPicker
+from napari_quboseg.gui.parts.table import Table
 from napari_quboseg.gui.review.census import Census
-from napari_quboseg.gui.review.table import Table
 from napari_quboseg.gui.review.view import go_to
 
 LEAST_VIEW = 96

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_quboseg.gui.parts.layers import pixel_size
+from napari_quboseg.gui.layers.geometry import pixel_size
 
 
 def go_to(viewer: Any, layer: Any, pixel: Sequence[float], width: float) -> None:

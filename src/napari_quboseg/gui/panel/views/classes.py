@@ -7,7 +7,7 @@ from napari.layers import Labels
 from qtpy.QtWidgets import QComboBox, QGridLayout, QLineEdit, QPushButton, QWidget
 
 from napari_quboseg.energy.potts import MAX_CLASSES
-from napari_quboseg.gui.panel.workspace import Workspace
+from napari_quboseg.gui.layers.workspace import Workspace
 from napari_quboseg.gui.parts.colours import class_colour
 from napari_quboseg.gui.parts.layout import GAP, Rows, button, column, compact, fill, row
 from napari_quboseg.gui.parts.picker import LayerPicker

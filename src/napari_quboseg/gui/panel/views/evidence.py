@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from qtpy.QtWidgets import QPushButton, QTabWidget, QWidget
 
-from napari_quboseg.gui.panel.made import Made
+from napari_quboseg.gui.layers.made import Made
 from napari_quboseg.gui.panel.views.energy import EnergyView
 from napari_quboseg.gui.parts.chart import ChartView
 from napari_quboseg.gui.parts.layout import button, column, scrolling
+from napari_quboseg.gui.parts.qpu import QPUReportView
 from napari_quboseg.gui.parts.text import MessageLine, PlainLabel, tooltip
 from napari_quboseg.gui.parts.worker import Worker
-from napari_quboseg.gui.qpu import QPUReportView
 from napari_quboseg.methods.exhibits import Exhibits
 from napari_quboseg.pipeline.trace import Trace
 

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from napari.layers import Image, Shapes
 from qtpy.QtWidgets import QComboBox, QMenu, QPushButton, QWidget
 
-from napari_quboseg.gui.panel.region import Extent, extents_for
-from napari_quboseg.gui.panel.workspace import Workspace
-from napari_quboseg.gui.parts.layers import CHANNEL, SPACE, TIME, level_shape
+from napari_quboseg.gui.layers.axes import CHANNEL, SPACE, TIME
+from napari_quboseg.gui.layers.levels import level_shape
+from napari_quboseg.gui.layers.region import Extent, extents_for
+from napari_quboseg.gui.layers.workspace import Workspace
 from napari_quboseg.gui.parts.layout import Rows, button, column, compact, fill, row
 from napari_quboseg.gui.parts.picker import LayerPicker
 

@@ -10,7 +10,9 @@ from typing import Any, Self
 import numpy as np
 
 from napari_quboseg.errors import InputError
-from napari_quboseg.gui.parts.layers import CHANNEL, SPACE, TIME, data_position, level_shape
+from napari_quboseg.gui.layers.axes import CHANNEL, SPACE, TIME
+from napari_quboseg.gui.layers.geometry import data_position
+from napari_quboseg.gui.layers.levels import level_shape
 
 ELLIPSE_CORNERS = 128
 Span = tuple[int, int]

@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from napari_quboseg.errors import InputError
-from napari_quboseg.gui.parts.layers import METADATA_KEY
 
 if TYPE_CHECKING:
     from napari_quboseg.io.image import Header
+
+METADATA_KEY = "quboseg"
+"""Under this key a layer's metadata holds, as plain JSON, the file or the settings that it came from."""
 
 
 @dataclass(frozen=True)

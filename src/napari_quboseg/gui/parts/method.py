@@ -5,8 +5,8 @@ from qtpy.QtWidgets import QComboBox, QWidget
 
 from napari_quboseg.gui.parts.form import SettingsForm
 from napari_quboseg.gui.parts.layout import Rows, column, compact
+from napari_quboseg.gui.parts.qpu import ConnectionTest
 from napari_quboseg.gui.parts.solver_choice import SolverChoice
-from napari_quboseg.gui.qpu import ConnectionTest
 from napari_quboseg.methods.base import Method, Preset
 from napari_quboseg.solvers.catalogue import SOLVERS
 

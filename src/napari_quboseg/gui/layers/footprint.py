@@ -6,15 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from napari_quboseg.gui.panel.intake import Intake
-from napari_quboseg.gui.panel.region import Region
-from napari_quboseg.gui.parts.layers import output_shape
+from napari_quboseg.gui.layers.axes import output_shape
+from napari_quboseg.gui.layers.intake import Intake
+from napari_quboseg.gui.layers.region import Region
 
 MOST_PADDED_PIXELS = 2**26
 
 
 @dataclass(frozen=True, eq=False)
-class Placement:
+class Footprint:
     """A result has the shape of its image, with 0 outside the region. For a huge image it is the region alone."""
 
     region: Region

@@ -13,10 +13,15 @@ from napari_quboseg.gui.parts.worker import Task, Worker
 from napari_quboseg.methods.exhibits import Chart, Series
 from napari_quboseg.solvers.base import Solver
 from napari_quboseg.solvers.qpu import QPU
-from napari_quboseg.solvers.qpu.report import Estimate, QPUReport
+from napari_quboseg.solvers.qpu.report import Approve, Estimate, QPUReport
 
 HISTOGRAM_BINS = 15
 HISTOGRAM_HEIGHT = 100
+
+
+def approval_in(parent: QWidget, task: Task) -> Approve:
+    """Return the `approve` for a solver that is opened in a worker. It asks on the window's thread."""
+    return lambda estimate: task.ask(lambda: ask_approval(parent, estimate))
 
 
 def ask_approval(parent: QWidget, estimate: Estimate) -> bool:

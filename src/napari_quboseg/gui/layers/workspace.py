@@ -12,11 +12,13 @@ from qtpy.QtCore import QObject, Signal
 
 from napari_quboseg.energy.potts import MAX_CLASSES
 from napari_quboseg.errors import InputError
-from napari_quboseg.gui.panel.intake import Intake
-from napari_quboseg.gui.panel.region import Extent, region_of
+from napari_quboseg.gui.layers.axes import check_axes, guess_axes, output_shape
+from napari_quboseg.gui.layers.geometry import geometry
+from napari_quboseg.gui.layers.intake import Intake
+from napari_quboseg.gui.layers.levels import level_shape
+from napari_quboseg.gui.layers.origin import METADATA_KEY, Origin
+from napari_quboseg.gui.layers.region import Extent, region_of
 from napari_quboseg.gui.parts.colours import class_colormap
-from napari_quboseg.gui.parts.layers import METADATA_KEY, check_axes, geometry, guess_axes, level_shape, output_shape
-from napari_quboseg.gui.parts.origin import Origin
 from napari_quboseg.settings import Settings
 
 NO_IMAGE = "There is no image. Open one, or choose one from File > Open Sample."

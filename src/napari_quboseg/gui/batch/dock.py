@@ -1,6 +1,6 @@
-"""The Batch dock: many files through one method or one saved model."""
+"""The list of files, and the run over them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -14,27 +14,22 @@ from qtpy.QtWidgets import (
     QFileDialog,
     QListWidget,
     QProgressBar,
-    QTableWidget,
-    QTableWidgetItem,
-    QWidget,
 )
 
 from napari_quboseg.errors import InputError
+from napari_quboseg.gui.batch.method_choice import MethodChoice
+from napari_quboseg.gui.batch.outcome_table import OutcomeTable
 from napari_quboseg.gui.files import FILTER, image_layer, labels_layer
-from napari_quboseg.gui.panel.views.method import MethodView
 from napari_quboseg.gui.parts.dock import Dock
 from napari_quboseg.gui.parts.form import SettingsForm
 from napari_quboseg.gui.parts.layout import Rows, button, column, compact, row, scrolling
 from napari_quboseg.gui.parts.path_box import PathBox
-from napari_quboseg.gui.parts.solver_choice import SolverChoice
-from napari_quboseg.gui.parts.text import tooltip
+from napari_quboseg.gui.parts.qpu import approval_in
 from napari_quboseg.gui.parts.worker import Task
 from napari_quboseg.io.batch.options import Options
 from napari_quboseg.io.batch.outcome import SUMMARY_NAME, Outcome, tally
 from napari_quboseg.methods.base import Method
-from napari_quboseg.methods.catalogue import all_methods
 from napari_quboseg.settings import Settings
-from napari_quboseg.solvers.base import Solver
 
 MODEL_NAME = "model.json"
 BAR_STEPS = 1000
@@ -74,9 +69,9 @@ class BatchDock(Dock):
         self.scribbles = PathBox("Choose the folder of scribbles", "None")
         self.mask_box = PathBox("Choose the folder of masks", "None")
         self.method = compact(QComboBox())
-        self.choice = _MethodChoice(self.method)
+        self.choice = MethodChoice(self.method)
         self.form = SettingsForm(FileSettings, "File settings")
-        self.table = _OutcomeTable()
+        self.table = OutcomeTable()
         self.table.cellDoubleClicked.connect(self._open)
         self.progress = QProgressBar()
         self.progress.setRange(0, BAR_STEPS)
@@ -143,12 +138,7 @@ class BatchDock(Dock):
             done.append(outcome)
             task.send(lambda: ("", len(done), 0))
 
-        batch.run(lambda estimate: task.ask(partial(self._approve, estimate)), on_step, on_file)
-
-    def _approve(self, estimate: Any) -> bool:
-        from napari_quboseg.gui.qpu import ask_approval
-
-        return ask_approval(self, estimate)
+        batch.run(approval_in(self, task), on_step, on_file)
 
     def _show_step(self, step: tuple[str, int, float]) -> None:
         stage, done, fraction = step
@@ -201,67 +191,3 @@ class BatchDock(Dock):
     def _remove(self) -> None:
         for item in self.inputs.selectedItems():
             self.inputs.takeItem(self.inputs.row(item))
-
-
-class _MethodChoice(QWidget):
-    """The settings of the method that a box names, or a saved model with its solver. Each keeps its values."""
-
-    def __init__(self, box: QComboBox) -> None:
-        super().__init__()
-        self._box = box
-        self._kinds = sorted(all_methods().values(), key=lambda kind: kind.name != "mrf")
-        self.views: dict[int, MethodView] = {}
-        self.model = PathBox("Choose a model", file_filter="Models (*.json)")
-        self.solver = SolverChoice()
-        rows = Rows()
-        rows.add("Model", self.model, "A model that a dock or the command saved.")
-        self._saved = column(rows, self.solver)
-        column(self._saved, into=self)
-        box.addItems([*(kind.title for kind in self._kinds), "A saved model"])
-        box.currentIndexChanged.connect(self._show)
-        self._show(0)
-
-    def value(self) -> tuple[Method | Path, Solver | None]:
-        if (view := self.views.get(self._box.currentIndex())) is not None:
-            return view.form.value(), view.solver.value()
-        if self.model.path is None:
-            raise InputError("Choose the model to apply.")
-        return self.model.path, self.solver.value()
-
-    def _show(self, at: int) -> None:
-        if at < len(self._kinds) and at not in self.views:
-            self.views[at] = MethodView(self._kinds[at])
-            self.layout().addWidget(self.views[at])  # type: ignore[union-attr]
-        for index, view in self.views.items():
-            view.setVisible(index == at)
-        self._saved.setVisible(at not in self.views)
-
-
-class _OutcomeTable(QTableWidget):
-    def __init__(self) -> None:
-        super().__init__(0, 3)
-        self.outcomes: Sequence[Outcome] = []
-        self.setHorizontalHeaderLabels(["File", "Status", "Message"])
-        self.setToolTip(tooltip("Double-click a row to open the image with its labels."))
-        self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
-        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
-        self.setWordWrap(False)
-        self.setFixedHeight(170)
-        across, down = self.horizontalHeader(), self.verticalHeader()
-        assert across is not None
-        assert down is not None
-        across.setStretchLastSection(True)
-        across.resizeSection(1, 60)
-        down.hide()
-        self.hide()
-
-    def show_outcomes(self, outcomes: Sequence[Outcome]) -> None:
-        earlier, self.outcomes = self.outcomes, outcomes
-        self.setRowCount(len(outcomes))
-        self.setVisible(bool(outcomes))
-        for at, outcome in enumerate(outcomes):
-            if at >= len(earlier) or outcome is not earlier[at]:
-                for place, text in enumerate((outcome.input.name, outcome.status, outcome.message)):
-                    cell = QTableWidgetItem(text)
-                    cell.setToolTip(tooltip(f"{outcome.input}: {outcome.message or outcome.status}"))
-                    self.setItem(at, place, cell)

@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from napari.layers import Image, Labels
 
-from napari_quboseg.gui.panel.placement import Placement
-from napari_quboseg.gui.parts.layers import METADATA_KEY
+from napari_quboseg.gui.layers.footprint import Footprint
+from napari_quboseg.gui.layers.origin import METADATA_KEY
 from napari_quboseg.pipeline.result import Result
 
 
@@ -22,15 +22,15 @@ class Made:
     background: int | None
     """The class that is 0 in the layer."""
     class_names: dict[int, str]
-    placement: Placement
+    footprint: Footprint
 
     @property
     def geometry(self) -> dict[str, Any]:
-        return self.placement.geometry
+        return self.footprint.geometry
 
     def spread(self, array: Any) -> Any:
         """Lay out an array of the shape of `result.labels`, such as the confidence, as the layer is laid out."""
-        return self.placement.spread(array)
+        return self.footprint.spread(array)
 
     def explaining_layer(self, name: str, array: Any, outlines: bool = False, **style: Any) -> Any:
         """Return a layer that shows such an array. The docks do not take it for an image to segment."""

@@ -9,19 +9,11 @@ from typing import Any
 import numpy as np
 
 from napari_quboseg.errors import InputError
-from napari_quboseg.gui.panel.region import Region
-from napari_quboseg.gui.parts.layers import (
-    CHANNEL,
-    ROLE_OF_LABEL,
-    SPACE,
-    TIME,
-    geometry,
-    level_array,
-    level_shape,
-    output_shape,
-    pixel_size,
-)
-from napari_quboseg.gui.parts.origin import Origin
+from napari_quboseg.gui.layers.axes import CHANNEL, ROLE_OF_LABEL, SPACE, TIME, output_shape
+from napari_quboseg.gui.layers.geometry import geometry, pixel_size
+from napari_quboseg.gui.layers.levels import level_array, level_shape
+from napari_quboseg.gui.layers.origin import Origin
+from napari_quboseg.gui.layers.region import Region
 from napari_quboseg.pipeline.reading import loaded
 
 
