@@ -155,6 +155,12 @@ def test_a_format_that_cannot_hold_the_labels_is_refused(tmp_path, name, shape, 
         io.write_labels(tmp_path / name, some_labels(shape))
 
 
+def test_outlines_of_another_planet_are_refused(tmp_path):
+    image = io.read_image(geotiff(tmp_path / "a.tif", halves(), **UTM | {"crs": "+proj=eqc +R=3396190"}))
+    with pytest.raises(InputError, match="on Earth"):
+        io.write_labels(tmp_path / "a.geojson", image.labelled(halves_truth()))
+
+
 def test_large_planes_are_tiled_in_tiff_and_a_pyramid_in_zarr(tmp_path, monkeypatch):
     monkeypatch.setattr(tiff, "TILED_PIXELS", 1000)
     monkeypatch.setattr(ome_zarr, "COARSEST_SIDE", 300)

@@ -121,4 +121,5 @@ def _show_totals(batch: "Batch") -> None:
     if batch.qpu is not None and batch.qpu.jobs:
         say("\n".join(f"{name}: {value}" for name, value in batch.qpu.facts().items()))
     if batch.folder is not None and any(outcome.status != "not run" for outcome in batch.outcomes):
-        say(f"{tally(batch.outcomes)} The table is in {batch.folder / SUMMARY_NAME}.")
+        table = batch.folder / SUMMARY_NAME
+        say(tally(batch.outcomes) + f" The table is in {table}." * table.exists())

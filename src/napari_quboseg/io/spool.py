@@ -48,12 +48,14 @@ def computed(array: Any, beside: Path, client: Any = None, report: Report = floa
     if not hasattr(array, "dask"):
         yield array
         return
+    from dask.utils import format_bytes
+
     with folder_beside(beside) as folder:
         # A disk that fills under a mapped file ends the process with a bus error.
         if array.nbytes > (free := disk_usage(folder).free):
             raise InputError(
-                f"Writing {beside} needs {array.nbytes / 2**30:,.1f} GiB of scratch space beside it, and "
-                f"{free / 2**30:,.1f} GiB is free. Write to a larger disk."
+                f"Writing {beside} needs {format_bytes(array.nbytes)} of scratch space beside it, and "
+                f"{format_bytes(free)} is free. Write to a larger disk."
             )
         spool = RawWindows(Path(folder, "array.raw"), array.shape, array.dtype)
         with writing(beside), spool.path.open("wb") as file:

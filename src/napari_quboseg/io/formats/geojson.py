@@ -1,13 +1,14 @@
 """Outlines as GeoJSON (RFC 7946): a polygon for each connected piece of a class, in longitude and latitude."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rasterio import features, transform, warp
+from rasterio._err import CPLE_BaseError
 
 from napari_quboseg.errors import InputError
 from napari_quboseg.io.georeference import interpreted
@@ -24,26 +25,28 @@ def check(path: Path, image: Layout) -> None:
     geotags = image.placement.geotags
     if image.label_axes != "YX" or not geotags or not interpreted(geotags)["crs"]:
         raise InputError(f"{path} needs one plane with a map projection, and this image is not one. Use .tif.")
+    try:
+        _in_degrees(interpreted(geotags), np.zeros((1, 2)))
+    except CPLE_BaseError:
+        raise InputError(f"{path} needs longitude and latitude on Earth, and this map has none. Use .tif.") from None
 
 
 def write(path: Path, labels: ImageFile) -> None:
     place = interpreted(labels.placement.geotags)
-    with (
-        transform.get_transformer(place.get("gcps") or place["transform"])() as transformer,
-        path.open("w", encoding="utf-8") as file,
-    ):
-
-        def to_degrees(corners: np.ndarray) -> np.ndarray:
-            x, y = transformer.xy(corners[:, 1], corners[:, 0], offset="ul")
-            return np.column_stack(warp.transform(place["crs"], "EPSG:4326", x, y)).round(DECIMALS)
-
+    with path.open("w", encoding="utf-8") as file:
         file.write('{"type": "FeatureCollection", "features": [')
-        for number, feature in enumerate(_features(labels.data, to_degrees)):
+        for number, feature in enumerate(_features(labels.data, place)):
             file.write(",\n"[not number :] + json.dumps(feature))
         file.write("\n]}\n")
 
 
-def _features(labels: Any, to_degrees: Callable[[np.ndarray], np.ndarray]) -> Iterator[dict[str, Any]]:
+def _in_degrees(place: dict[str, Any], corners: np.ndarray) -> np.ndarray:
+    with transform.get_transformer(place.get("gcps") or place["transform"])() as transformer:
+        x, y = transformer.xy(corners[:, 1], corners[:, 0], offset="ul")
+    return np.column_stack(warp.transform(place["crs"], "EPSG:4326", x, y)).round(DECIMALS)
+
+
+def _features(labels: Any, place: dict[str, Any]) -> Iterator[dict[str, Any]]:
     for rows, columns in windows_of(labels.shape, (BLOCK_SIDE, BLOCK_SIDE)):
         block = labels[rows, columns]
         # GDAL outlines 32-bit ids at most, so wider ones go by their rank.
@@ -53,7 +56,7 @@ def _features(labels: Any, to_degrees: Callable[[np.ndarray], np.ndarray]) -> It
         if not pieces:
             continue
         rings = list(chain.from_iterable(rings for _, rings in pieces))
-        corners = to_degrees(np.concatenate(rings) + np.array([columns.start, rows.start]))
+        corners = _in_degrees(place, np.concatenate(rings) + np.array([columns.start, rows.start]))
         placed = iter(np.split(corners, np.cumsum([len(ring) for ring in rings])))
         for class_id, (outline, *holes) in pieces:
             pixels = abs(_area(outline)) - sum(abs(_area(hole)) for hole in holes)
