@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
+from napari_quboseg.compiled import compiled
 from napari_quboseg.methods.autoregressive.roots import taps, unit_gain
 
 
@@ -42,7 +42,7 @@ def drive(
     return image
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _recur(image: np.ndarray, row: int, along: np.ndarray, down: np.ndarray) -> None:
     """Turn one row of noise into pixels, given the rows above it."""
     for column in range(image.shape[1]):

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from itertools import product
 
 import numpy as np
-from numba import njit
 from scipy.spatial.distance import cdist
 
+from napari_quboseg.compiled import compiled
 from napari_quboseg.methods.coherent.learned import DEGREE, Drive
 from napari_quboseg.methods.shared.kmeans import kmeans, nearest
 
@@ -102,7 +102,7 @@ def _monomials(points: np.ndarray) -> np.ndarray:
     return raised[_powers(len(points)), np.arange(len(points))].prod(1)
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _projected(features: np.ndarray, projection: np.ndarray) -> np.ndarray:
     """Return `projection.T @ features`. BLAS would start threads of its own, which fight the crew's for the cores."""
     points = np.zeros((projection.shape[1], features.shape[1]), np.float32)
@@ -115,7 +115,7 @@ def _projected(features: np.ndarray, projection: np.ndarray) -> np.ndarray:
     return points
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _sum_gaussians(
     points: np.ndarray, centres: np.ndarray, sharpness: np.ndarray, weights: np.ndarray, out: np.ndarray
 ) -> None:

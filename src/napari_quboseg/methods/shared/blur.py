@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-import numba
 import numpy as np
+
+from napari_quboseg.compiled import compiled
 
 TRUNCATE = 3.0
 # Values that are summed together, few enough to stay in the fastest cache.
@@ -67,7 +68,7 @@ def _blur_axes(values: np.ndarray, sigmas: list[float]) -> np.ndarray:
     return current.copy() if np.may_share_memory(current, values) else current
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled()
 def _correlate(source: np.ndarray, taps: np.ndarray, stride: int, out: np.ndarray) -> None:
     """Add to each row of `out` that of `source`, shifted by each multiple of `stride` and weighted by its tap."""
     length = source.shape[1]

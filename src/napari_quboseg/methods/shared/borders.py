@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numba import njit
 
+from napari_quboseg.compiled import compiled
 from napari_quboseg.energy.edges import ends_along
 from napari_quboseg.methods.shared.blur import blur
 from napari_quboseg.methods.shared.regions import NO_REGION, Regions, as_volume
@@ -96,7 +96,7 @@ def border_confidence(states: np.ndarray, spacing: Sequence[float]) -> np.ndarra
     return 1 - 0.5 * blur(on_border(states), RADIUS / 2, spacing)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _choose(
     places: np.ndarray,
     owners: np.ndarray,

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from napari_quboseg.compiled import compiled
 from napari_quboseg.energy.edges import ends_along
 
 
@@ -30,7 +30,7 @@ def geodesic_distance(lengths: Sequence[np.ndarray], seeds: np.ndarray, rounds: 
     return distance
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _sweep_both_ways(distance: np.ndarray, to_next: np.ndarray) -> bool:
     """Relax each row from the rows already passed and then along itself. Return whether anything fell."""
     planes, rows, columns = distance.shape

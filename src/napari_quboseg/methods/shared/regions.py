@@ -7,9 +7,9 @@ from math import prod
 from typing import Self
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from napari_quboseg.compiled import compiled
 from napari_quboseg.energy.edges import ends_along
 from napari_quboseg.energy.potts import FREE
 
@@ -134,7 +134,7 @@ def moments(ids: np.ndarray, count: int, values: np.ndarray) -> np.ndarray:
     return totals
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _accumulate(ids: np.ndarray, values: np.ndarray, totals: np.ndarray) -> None:
     planes, rows, columns = ids.shape
     for z in range(planes):

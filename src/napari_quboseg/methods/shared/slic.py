@@ -5,9 +5,9 @@ from functools import partial
 from math import prod
 
 import numpy as np
-from numba import njit
 from skimage.measure import label
 
+from napari_quboseg.compiled import compiled
 from napari_quboseg.methods.shared.regions import NO_REGION, Regions, as_volume, moments
 
 # Pixels' worth of centres between two chances to cancel.
@@ -139,7 +139,7 @@ def _lattice(shape: tuple[int, ...], steps: np.ndarray, origin: Sequence[int]) -
     return ids, count
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def _claim(
     values: np.ndarray,
     centres: np.ndarray,

@@ -11,6 +11,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from napari_quboseg.compiled import compiled
+
 # numba's own annotations know neither these options nor that a call leaves out an intrinsic's first argument.
 njit: Any = numba.njit
 intrinsic: Any = numba.extending.intrinsic
@@ -18,7 +20,7 @@ intrinsic: Any = numba.extending.intrinsic
 # Kernels allocate nothing, so they can do without reference counts, which are slow to run and to compile.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-kernel = njit(nogil=True, cache=True, **_OPTIONS)
+kernel = compiled(**_OPTIONS)
 """For a function that Python calls."""
 inlined = njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 """For a function that only kernels call."""
