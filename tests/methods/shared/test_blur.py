@@ -6,7 +6,15 @@ from napari_quboseg.methods.shared.blur import blur
 
 
 @pytest.mark.parametrize(
-    ("shape", "spacing"), [((30, 41), (1, 1)), ((3, 5000, 2), (1, 1)), ((7, 12, 9), (3, 1, 1)), ((1, 4), (1, 1))]
+    ("shape", "spacing"),
+    [
+        ((30, 41), (1, 1)),
+        ((3, 5000, 2), (1, 1)),
+        ((7, 12, 9), (3, 1, 1)),
+        ((1, 4), (1, 1)),
+        ((9, 5, 70, 2), (1, 2, 1)),
+        ((130,), (1,)),
+    ],
 )
 @pytest.mark.parametrize("share_valid", [1, 0.7])
 def test_blur_is_the_weighted_mean_of_the_valid_pixels(shape, spacing, share_valid):

@@ -1,14 +1,16 @@
 """Gaussian blur that takes nothing from pixels with no data, or from beyond the image's edge."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from math import prod
+from typing import Any
 
 import numpy as np
 
-from napari_quboseg.compiled import compiled
+from napari_quboseg.compiled.lanes import LONG, filled, load, multiply_add, store
+from napari_quboseg.compiled.native import inlined, kernel, raw
 
 TRUNCATE = 3.0
-# Values that are summed together, few enough to stay in the fastest cache.
-BLOCK = 2048
 
 
 def blur_reach(sigma: float) -> int:
@@ -16,8 +18,14 @@ def blur_reach(sigma: float) -> int:
     return int(TRUNCATE * sigma + 0.5)
 
 
-def blur(values: np.ndarray, sigma: float, spacing: Sequence[float], valid: np.ndarray | None = None) -> np.ndarray:
-    """Return the Gaussian-weighted mean of the valid pixels round each pixel, as a new float32 array.
+def blur(
+    values: np.ndarray,
+    sigma: float,
+    spacing: Sequence[float],
+    valid: np.ndarray | None = None,
+    out: np.ndarray | None = None,
+) -> np.ndarray:
+    """Return the Gaussian-weighted mean of the valid pixels round each pixel, as float32.
 
     Parameters
     ----------
@@ -28,6 +36,8 @@ def blur(values: np.ndarray, sigma: float, spacing: Sequence[float], valid: np.n
     spacing : one float per spatial axis
     valid : (*shape) array of bool, optional
         Pixels with no data take the mean of their valid neighbours, or 0 if none is within reach.
+    out : C-ordered float32 array, optional
+        Where the result goes, if not in a new array. It must not be `values`.
 
     Examples
     --------
@@ -36,48 +46,77 @@ def blur(values: np.ndarray, sigma: float, spacing: Sequence[float], valid: np.n
     """
     sigmas = [sigma / step for step in spacing]
     if valid is None or valid.all():
-        return _blur_axes(values, sigmas)
+        return _blur_axes(values, sigmas, out)
     weights = valid.reshape(valid.shape + (1,) * (values.ndim - valid.ndim))
-    total = _blur_axes(values * weights, sigmas)
+    total = _blur_axes(values * weights, sigmas, out)
     total /= np.maximum(_blur_axes(weights, sigmas), np.finfo(np.float32).tiny)
     return total
 
 
-def gaussian_taps(sigma: float) -> np.ndarray:
-    """Return the weights of a blur along one axis, which sum to 1."""
-    reach = blur_reach(sigma)
+@lru_cache(256)
+def _taps(sigma: float, length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the weights along an axis, and how much of them falls inside it at each place."""
+    reach = blur_reach(sigma) if length > 1 else 0
     taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2) if reach else np.ones(1)
-    return (taps / taps.sum()).astype(np.float32)
+    taps = (taps / taps.sum()).astype(np.float32)
+    return taps, np.convolve(np.ones(length, np.float32), taps)[reach : reach + length]
 
 
-def _blur_axes(values: np.ndarray, sigmas: list[float]) -> np.ndarray:
-    current = np.require(values, np.float32, ["C", "W"])
-    for axis, sigma in enumerate(sigmas):
-        taps, length = gaussian_taps(sigma), values.shape[axis]
-        reach = len(taps) // 2
-        if reach == 0 or length == 1:
-            continue
-        source = current.reshape(int(np.prod(values.shape[:axis])), -1)
-        current = np.zeros(values.shape, np.float32)
-        _correlate(source, taps, source.shape[1] // length, current.reshape(source.shape))
-        # Near the ends, part of the kernel fell outside.
-        inside = np.convolve(np.ones(length, np.float32), taps)[reach : reach + length]
-        lines = np.moveaxis(current, axis, -1)
-        for end in (slice(reach), slice(max(reach, length - reach), None)):
-            lines[..., end] /= inside[end]
-    return current.copy() if np.may_share_memory(current, values) else current
+def _blur_axes(values: np.ndarray, sigmas: list[float], out: np.ndarray | None = None) -> np.ndarray:
+    out = np.empty(values.shape, np.float32) if out is None else out
+    source, lacking = np.require(values, np.float32, ["C", "W"]), 3 - len(sigmas)
+    shape = (*[1] * lacking, *values.shape[: len(sigmas)], prod(values.shape[len(sigmas) :]))
+    weights = [_taps(float(sigma), length) for sigma, length in zip([0] * lacking + sigmas, shape, strict=False)]
+    across, down, along = (taps for taps, _ in weights)
+    if len(across) > 1:
+        # A plane is to a volume what a row is to a plane.
+        source = _blur_planes(source.reshape(1, shape[0], -1, 1), across, np.ones(1, np.float32), np.empty_like(source))
+    _blur_planes(source.reshape(shape), down, along, out)
+    for axis, (taps, inside) in enumerate(weights):
+        if reach := len(taps) // 2:
+            lines = out.reshape(shape).swapaxes(axis, -1)
+            for end in (slice(reach), slice(max(reach, len(inside) - reach), None)):
+                lines[..., end] /= inside[end]
+    return out
 
 
-@compiled()
-def _correlate(source: np.ndarray, taps: np.ndarray, stride: int, out: np.ndarray) -> None:
-    """Add to each row of `out` that of `source`, shifted by each multiple of `stride` and weighted by its tap."""
-    length = source.shape[1]
-    for row in range(source.shape[0]):
-        for block in range(0, length, BLOCK):
-            for tap in range(len(taps)):
-                shift, weight = (tap - len(taps) // 2) * stride, taps[tap]
-                first, last = max(block, -shift), min(block + BLOCK, length, length - shift)
-                if first < last:
-                    target, shifted = out[row, first:last], source[row, first + shift : last + shift]
-                    for at in range(last - first):
-                        target[at] += weight * shifted[at]
+def _blur_planes(source: np.ndarray, down: np.ndarray, along: np.ndarray, out: np.ndarray) -> np.ndarray:
+    line = np.zeros((source.shape[2] + len(along) - 1) * source.shape[3], np.float32)
+    _correlate(source, down, along, line, out.reshape(-1))
+    return out
+
+
+@kernel
+def _correlate(source: np.ndarray, down: np.ndarray, along: np.ndarray, line: np.ndarray, out: np.ndarray) -> None:
+    """Weigh the rows round each row of (planes, rows, columns, channels) into `line`, and then weigh along that.
+
+    `line` has room for a row, between margins of zeros.
+    """
+    planes, rows, columns, channels = source.shape
+    length, reach, margin = columns * channels, len(down) // 2, len(along) // 2 * channels
+    for row in range(planes * rows):
+        first, end = reach - row % rows, reach + rows - row % rows
+        first, end = first if first > 0 else 0, end if end < len(down) else len(down)
+        _weigh(raw(source), (row - reach) * length, length, raw(down), first, end, raw(line), margin, length)
+        _weigh(raw(line), 0, channels, raw(along), 0, len(along), raw(out), row * length, length)
+
+
+@inlined
+def _weigh(
+    source: Any, start: int, stride: int, taps: Any, first: int, end: int, out: Any, into: int, length: int
+) -> None:
+    """Sum the runs of `length` that begin at `start + tap * stride`, for the taps from `first` to `end`."""
+    if length < len(LONG):
+        for at in range(length):
+            single = np.float32(0)
+            for tap in range(first, end):
+                single += source[start + tap * stride + at] * taps[tap]
+            out[into + at] = single
+        return
+    for block in range(0, length, len(LONG)):
+        # The last vector steps back, so as not to run over.
+        at = block if block + len(LONG) < length else length - len(LONG)
+        total = filled(np.float32(0), LONG)
+        for tap in range(first, end):
+            total = multiply_add(load(source, start + tap * stride + at, LONG), taps[tap], total)
+        store(out, into + at, total)

@@ -1,5 +1,6 @@
 """Remove an image's gain and offset, so that what follows does not depend on its units."""
 
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -17,10 +18,20 @@ def sample_of(values: np.ndarray, valid: np.ndarray, size: int = SAMPLE_SIZE) ->
     count = int(np.count_nonzero(valid))
     if count <= size:
         return values[valid]
-    # Random places, because a stride can lock on to a pattern in the image.
-    places = np.sort(np.random.default_rng(0).integers(valid.size, size=min(valid.size, size * valid.size // count)))
-    index = np.unravel_index(places, valid.shape)
-    return values[index][valid[index]]
+    draws = min(valid.size, size * valid.size // count)
+    places = (_remembered_places if draws <= SAMPLE_SIZE else _random_places)(valid.size, draws)
+    places = places[valid.flat[places]]
+    if values.flags.c_contiguous:
+        return values.reshape(valid.size, *values.shape[valid.ndim :]).take(places, 0)
+    return values[np.unravel_index(places, valid.shape)]
+
+
+def _random_places(n_pixels: int, count: int) -> np.ndarray:
+    """Random, because a stride can lock on to a pattern in the image."""
+    return np.sort(np.random.default_rng(0).integers(n_pixels, size=count))
+
+
+_remembered_places = lru_cache(16)(_random_places)
 
 
 class Scaling(Record):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_quboseg.solvers.kernels.lanes import (
+from napari_quboseg.compiled.lanes import (
     FULL,
     WIDTH,
     below,
@@ -23,7 +23,7 @@ from napari_quboseg.solvers.kernels.lanes import (
     store,
     where,
 )
-from napari_quboseg.solvers.kernels.native import inlined, kernel, raw
+from napari_quboseg.compiled.native import inlined, kernel, raw
 from napari_quboseg.solvers.kernels.network import Links
 
 SWEEPS = 8

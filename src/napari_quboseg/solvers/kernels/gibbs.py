@@ -12,9 +12,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from napari_quboseg.compiled.lanes import FULL, WIDTH, below, filled, lesser, load, same, store, where
+from napari_quboseg.compiled.native import kernel, raw
 from napari_quboseg.crew import Crew
-from napari_quboseg.solvers.kernels.lanes import FULL, WIDTH, below, filled, lesser, load, same, store, where
-from napari_quboseg.solvers.kernels.native import kernel, raw
 from napari_quboseg.solvers.kernels.network import Links
 from napari_quboseg.solvers.kernels.scaled import Scaled
 

@@ -5,9 +5,9 @@ from itertools import product
 
 import numpy as np
 
+from napari_quboseg.compiled.lanes import filled, first_lane, first_true, least, lesser, load, same, store, where
+from napari_quboseg.compiled.native import kernel, prefetch, raw
 from napari_quboseg.crew import Crew
-from napari_quboseg.solvers.kernels.lanes import filled, first_lane, first_true, least, lesser, load, same, store, where
-from napari_quboseg.solvers.kernels.native import kernel, prefetch, raw
 from napari_quboseg.solvers.kernels.network import Links
 from napari_quboseg.solvers.kernels.scaled import ROUNDING, Scaled
 

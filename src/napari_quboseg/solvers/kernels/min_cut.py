@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from napari_quboseg.compiled.lanes import WIDTH
 from napari_quboseg.crew import WORTH_THREADS, Crew
 from napari_quboseg.energy.potts import Potts
 from napari_quboseg.solvers.kernels import push_relabel
 from napari_quboseg.solvers.kernels.diffusion import SWEEPS, diffuse, mark_unsettled
-from napari_quboseg.solvers.kernels.lanes import WIDTH
 from napari_quboseg.solvers.kernels.network import Network
 from napari_quboseg.solvers.kernels.push_relabel import EXPANDED, FOUND, QUEUED, SUSPECTS
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_quboseg.compiled.lanes import WIDTH
+from napari_quboseg.compiled.native import kernel
 from napari_quboseg.energy.edges import GraphEdges, ends_along, is_uniform
 from napari_quboseg.energy.potts import Potts
-from napari_quboseg.solvers.kernels.lanes import WIDTH
-from napari_quboseg.solvers.kernels.native import kernel
 
 BATCH = 1 << 20
 """The edges that one call takes."""

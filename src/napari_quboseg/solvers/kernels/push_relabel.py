@@ -10,7 +10,7 @@ they are done.
 
 import numpy as np
 
-from napari_quboseg.solvers.kernels.native import kernel, raw
+from napari_quboseg.compiled.native import kernel, raw
 from napari_quboseg.solvers.kernels.network import Links
 
 SLICE = 1 << 21

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from napari_quboseg.compiled.lanes import filled, first_lane, lesser
+from napari_quboseg.compiled.native import kernel, raw
 from napari_quboseg.crew import Crew
 from napari_quboseg.energy.potts import Potts
-from napari_quboseg.solvers.kernels.lanes import filled, first_lane, lesser
-from napari_quboseg.solvers.kernels.native import kernel, raw
 from napari_quboseg.solvers.kernels.network import Links, Network
 
 DOMINATED = 2.0

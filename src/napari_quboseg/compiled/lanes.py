@@ -11,11 +11,13 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from napari_quboseg.solvers.kernels.native import intrinsic
+from napari_quboseg.compiled.native import intrinsic
 
 WIDTH = 16
 """The lanes in a vector of nodes or of reads. Arrays that such vectors load from have this many spare entries."""
 FULL = (0,) * WIDTH
+LONG = (0,) * (4 * WIDTH)
+"""A vector of several registers, whose arithmetic overlaps where each step waits for the last."""
 _INDEX = ir.IntType(32)
 
 
@@ -154,6 +156,19 @@ def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
         return builder.select(arguments[0], _as_lanes(context, builder, arguments[1], chosen, otherwise), arguments[2])
 
     return otherwise(mask, chosen, otherwise), emit
+
+
+@intrinsic
+def multiply_add(typing: Any, lanes: Any, factor: Any, addend: Any) -> Any:
+    """Return `lanes * factor + addend`, in one step where the processor can. The last two may be numbers."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left, right, extra = (
+            _as_lanes(context, builder, *each, lanes) for each in zip(arguments, signature.args, strict=True)
+        )
+        return builder.fadd(builder.fmul(left, right, flags=["contract"]), extra, flags=["contract"])
+
+    return lanes(lanes, factor, addend), emit
 
 
 @intrinsic

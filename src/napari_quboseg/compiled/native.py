@@ -1,7 +1,7 @@
 """How kernels are compiled.
 
-numba's cache watches only the file that a kernel is written in. After editing this file, `lanes.py` or `network.py`,
-delete the `__pycache__` folder beside them.
+numba's cache watches only the file that a kernel is written in. After editing this file, `lanes.py` or the solvers'
+`network.py`, delete the package's `__pycache__` folders.
 """
 
 from typing import Any
