@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog
+from rasterio import warp
 
 import napari_quboseg as qs
 from napari_quboseg import samples
 from napari_quboseg.gui import docks
+from napari_quboseg.gui.files import image_layer
 from napari_quboseg.gui.layers.made import made_of
 from napari_quboseg.gui.review import ReviewDock
+from tests.io.made import UTM, geotiff
 
 
 def test_objects_are_measured_in_physical_units_and_a_click_goes_to_one(viewer, open_dock, settle):
@@ -41,6 +44,21 @@ def test_objects_are_measured_in_physical_units_and_a_click_goes_to_one(viewer, 
     settle(dock)
     assert np.array_equal(viewer.layers[-1].data, labels == 300)
     assert np.array_equal(viewer.layers[-1].extent.world, viewer.layers[0].extent.world)
+
+
+def test_objects_on_a_map_get_their_longitude_and_latitude(model, open_dock, settle, tmp_path):
+    labels = np.zeros((24, 32), np.uint8)
+    labels[4:7, 20:23] = 1
+    data, attributes, _ = image_layer(geotiff(tmp_path / "a.tif", labels))
+    model.add_image(data, **attributes)
+    model.add_labels(labels, scale=attributes["scale"], units=attributes["units"])
+    dock = open_dock(ReviewDock, model)
+    dock.objects.measure()
+    settle(dock)
+    columns = dock.objects.table.content.columns
+    wanted = warp.transform(UTM["crs"], "EPSG:4326", [500_215], [3_999_890])
+    np.testing.assert_allclose([columns["Longitude"], columns["Latitude"]], wanted, rtol=0, atol=1e-7)
+    assert dock.objects.table.content.index(0, list(columns).index("Latitude")).data() == f"{wanted[1][0]:.5f}"
 
 
 def test_no_object_spans_two_frames(model, open_dock, settle):

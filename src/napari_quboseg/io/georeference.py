@@ -15,6 +15,8 @@ from napari_quboseg.io.placement import GeoTags
 
 PIXEL_SCALE, TIEPOINTS, MATRIX, KEYS, DOUBLES, TEXT, RPC = 33550, 33922, 34264, 34735, 34736, 34737, 50844
 TYPES = {PIXEL_SCALE: "d", TIEPOINTS: "d", MATRIX: "d", KEYS: "H", DOUBLES: "d", TEXT: "s", RPC: "d"}
+# About a millimetre on the ground.
+DECIMALS = 8
 
 
 def geotags_of(page: tifffile.TiffPage) -> GeoTags:
@@ -74,6 +76,22 @@ def interpreted(geotags: GeoTags) -> dict[str, Any]:
     tifffile.imwrite(buffer, np.zeros((1, 1), np.uint8), extratags=as_extratags(geotags), metadata=None)
     with _unplaced_allowed(), rasterio.MemoryFile(buffer.getvalue()) as memory, memory.open() as dataset:
         return _place_of(dataset)
+
+
+def in_degrees(geotags: GeoTags, points: np.ndarray) -> np.ndarray | None:
+    """Return the longitude and latitude of points given across and down from the image's corner, if it is on Earth."""
+    from rasterio import transform, warp
+    from rasterio._err import CPLE_BaseError
+
+    place = interpreted(geotags)
+    if not place["crs"]:
+        return None
+    with transform.get_transformer(place.get("gcps") or place["transform"])() as transformer:
+        x, y = transformer.xy(points[:, 1], points[:, 0], offset="ul")
+    try:
+        return np.column_stack(warp.transform(place["crs"], "EPSG:4326", x, y)).round(DECIMALS)
+    except CPLE_BaseError:
+        return None
 
 
 def sidecar_text(geotags: GeoTags) -> str:

@@ -12,6 +12,8 @@ from napari_quboseg.io.tables import write_csv
 
 # Enough to size a column by, in a table of a million rows.
 ROWS_MEASURED = 50
+DEGREES = ("Longitude", "Latitude")
+"""Columns that are shown to about a metre."""
 
 
 def _short(value: float) -> str:
@@ -47,6 +49,8 @@ class Columns(QAbstractTableModel):
         if role != Qt.ItemDataRole.DisplayRole:
             return None
         value = self.cells(index.row())[index.column()]
+        if list(self.columns)[index.column()] in DEGREES:
+            return f"{value:.5f}"
         return _short(value) if isinstance(value, float) else str(value)
 
     def headerData(self, section: int, orientation: Any, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec
 from math import prod
 from typing import Any, Self
 
@@ -29,6 +30,8 @@ class Census:
     image: Any
     """In the labels' shape with channels last, or None."""
     origin: Origin | None
+    coarseness: tuple[float, ...] = (1, 1)
+    """How many of the image's finest pixels one of the labels spans, down and across."""
 
     @classmethod
     def of(cls, layer: Any, class_id: int | None, image: Any) -> Self:
@@ -46,9 +49,8 @@ class Census:
         pixels = level_array(image, level)
         if CHANNEL in axes:
             pixels = np.moveaxis(pixels, axes.index(CHANNEL), -1)
-        return cls(
-            labels, class_id, axes[-len(shape) :], pixel_size(layer), pixels.reshape(*shape, -1), Origin.of(image)
-        )
+        pixels, coarseness = pixels.reshape(*shape, -1), tuple(np.divide(level_shape(image)[-2:], shape[-2:]))
+        return cls(labels, class_id, axes[-len(shape) :], pixel_size(layer), pixels, Origin.of(image), coarseness)
 
     @staticmethod
     def level_under(layer: Any, image: Any) -> int | None:
@@ -72,8 +74,12 @@ class Census:
         return numbered
 
     def table(self, check: Callable[[], None]) -> dict[str, np.ndarray]:
-        """Return the columns of `measure`, with each object's "class", and its "centre" along all the layer's axes."""
-        nodata = None if self.origin is None else self.origin.read().nodata
+        """Return the columns of `measure`, with each object's "class", and its "centre" along all the layer's axes.
+
+        If the image's file puts it on the map, "degrees" holds each centre's longitude and latitude.
+        """
+        origin = None if self.origin is None else self.origin.read()
+        nodata = None if origin is None else origin.nodata
         tables = []
         for frame, labels, objects, before in self._frames(check):
             image = None if self.image is None else loaded(self.image[frame])
@@ -85,7 +91,16 @@ class Census:
             centres = np.tile([at if isinstance(at, int) else 0.0 for at in frame], (len(classes) - 1, 1))
             centres[:, self.space] = table["centre"]
             tables.append(table | {"id": table["id"] + before, "class": classes[1:], "centre": centres})
-        return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+        table = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+        geotags = origin and origin.header and origin.header.placement.geotags
+        if geotags and len(table["id"]) and self.axes[-2:] == SPACE * 2 and find_spec("rasterio"):
+            from napari_quboseg.io.georeference import in_degrees
+
+            if (
+                degrees := in_degrees(geotags, ((table["centre"][:, -2:] + 0.5) * self.coarseness)[:, ::-1])
+            ) is not None:
+                table["degrees"] = degrees
+        return table
 
     def _frames(self, check: Callable[[], None]) -> Iterator[tuple[tuple[Any, ...], np.ndarray, np.ndarray, int]]:
         """Yield each frame's index, labels and objects, and how many came before. No object spans two frames."""

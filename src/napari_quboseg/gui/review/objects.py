@@ -17,7 +17,7 @@ from napari_quboseg.gui.layers.workspace import is_input
 from napari_quboseg.gui.parts.dock import Dock
 from napari_quboseg.gui.parts.layout import Rows, button, column, row
 from napari_quboseg.gui.parts.picker import LayerPicker
-from napari_quboseg.gui.parts.table import Table
+from napari_quboseg.gui.parts.table import DEGREES, Table
 from napari_quboseg.gui.review.census import Census
 from napari_quboseg.gui.review.view import go_to
 
@@ -146,4 +146,5 @@ def _columns(layer: Any, census: Census, table: dict[str, np.ndarray]) -> dict[s
             columns[f"{next(letters)} ({units[axis]})"] = world[:, axis]
         elif census.labels.shape[axis] > 1:
             columns[f"Frame (axis {axis})"] = table["centre"][:, axis].astype(int)
+    columns |= zip(DEGREES, table.get("degrees", np.empty((0, 0))).T, strict=False)
     return columns | {"Pixels": table["pixels"]}

@@ -7,46 +7,33 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rasterio import features, transform, warp
-from rasterio._err import CPLE_BaseError
+from rasterio import features
 
 from napari_quboseg.errors import InputError
-from napari_quboseg.io.georeference import interpreted
+from napari_quboseg.io.georeference import in_degrees
 from napari_quboseg.io.image import ImageFile, Layout
+from napari_quboseg.io.placement import GeoTags
 from napari_quboseg.pipeline.windows import windows_of
 
 # A larger scene is outlined block by block, which bounds the memory and cuts polygons at the blocks' edges.
 BLOCK_SIDE = 4096
-# About a millimetre on the ground.
-DECIMALS = 8
 
 
 def check(path: Path, image: Layout) -> None:
     geotags = image.placement.geotags
-    if image.label_axes != "YX" or not geotags or not interpreted(geotags)["crs"]:
-        raise InputError(f"{path} needs one plane with a map projection, and this image is not one. Use .tif.")
-    try:
-        _in_degrees(interpreted(geotags), np.zeros((1, 2)))
-    except CPLE_BaseError:
-        raise InputError(f"{path} needs longitude and latitude on Earth, and this map has none. Use .tif.") from None
+    if image.label_axes != "YX" or not geotags or in_degrees(geotags, np.zeros((1, 2))) is None:
+        raise InputError(f"{path} needs one plane with a map projection on Earth, and this image is not one. Use .tif.")
 
 
 def write(path: Path, labels: ImageFile) -> None:
-    place = interpreted(labels.placement.geotags)
     with path.open("w", encoding="utf-8") as file:
         file.write('{"type": "FeatureCollection", "features": [')
-        for number, feature in enumerate(_features(labels.data, place)):
+        for number, feature in enumerate(_features(labels.data, labels.placement.geotags)):
             file.write(",\n"[not number :] + json.dumps(feature))
         file.write("\n]}\n")
 
 
-def _in_degrees(place: dict[str, Any], corners: np.ndarray) -> np.ndarray:
-    with transform.get_transformer(place.get("gcps") or place["transform"])() as transformer:
-        x, y = transformer.xy(corners[:, 1], corners[:, 0], offset="ul")
-    return np.column_stack(warp.transform(place["crs"], "EPSG:4326", x, y)).round(DECIMALS)
-
-
-def _features(labels: Any, place: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _features(labels: Any, geotags: GeoTags) -> Iterator[dict[str, Any]]:
     for rows, columns in windows_of(labels.shape, (BLOCK_SIDE, BLOCK_SIDE)):
         block = labels[rows, columns]
         # GDAL outlines 32-bit ids at most, so wider ones go by their rank.
@@ -56,7 +43,8 @@ def _features(labels: Any, place: dict[str, Any]) -> Iterator[dict[str, Any]]:
         if not pieces:
             continue
         rings = list(chain.from_iterable(rings for _, rings in pieces))
-        corners = _in_degrees(place, np.concatenate(rings) + np.array([columns.start, rows.start]))
+        corners = in_degrees(geotags, np.concatenate(rings) + np.array([columns.start, rows.start]))
+        assert corners is not None
         placed = iter(np.split(corners, np.cumsum([len(ring) for ring in rings])))
         for class_id, (outline, *holes) in pieces:
             pixels = abs(_area(outline)) - sum(abs(_area(hole)) for hole in holes)
