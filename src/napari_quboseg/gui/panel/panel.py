@@ -28,7 +28,7 @@ from napari_quboseg.gui.panel.views.evidence import EvidenceView
 from napari_quboseg.gui.panel.views.image import ImageView
 from napari_quboseg.gui.panel.views.model import ModelView
 from napari_quboseg.gui.parts.dock import Dock
-from napari_quboseg.gui.parts.layout import column, menu_button, scrolling
+from napari_quboseg.gui.parts.layout import GAP, column, menu_button, scrolling
 from napari_quboseg.gui.parts.method import MethodView
 from napari_quboseg.gui.parts.qpu import approval_in
 from napari_quboseg.gui.parts.worker import Task
@@ -71,7 +71,9 @@ class Panel(Dock):
         self.evidence_view = EvidenceView(self.viewer, self.message)
         choices = scrolling(self.image_view, self.classes_view, self.model_view, self.method_view)
         # The message is above the buttons, so that they stay put as it grows.
-        column(choices, self.message, self.actions_view, self.evidence_view, into=self, stretch=choices)
+        self._body = column(choices, self.message, self.actions_view, self.evidence_view, stretch=choices)
+        # Placed by hand. In a layout, each new message would make napari lay out and repaint its window several times.
+        self._body.setParent(self)
         self.message.say((self.method.__doc__ or "").partition("\n")[0])
 
         self._forms = (self.method_view.form, self.method_view.solver)
@@ -89,10 +91,11 @@ class Panel(Dock):
         return QSize(330, 600)
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(super().minimumSizeHint().width(), 340)
+        return QSize(self._body.minimumSizeHint().width() + GAP, 340)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         self.evidence_view.setFixedHeight(min(max(self.height() // 3, 150), 360))
+        self._body.setGeometry(self.contentsRect())
         super().resizeEvent(event)
 
     @property

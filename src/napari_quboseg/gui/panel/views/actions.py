@@ -38,5 +38,8 @@ class ActionsView(QWidget):
 
     def show_fraction(self, fraction: float | None) -> None:
         """With None the bar is full and pale. Qt's moving bar would redraw the whole window many times a second."""
+        # Left to itself the bar repaints at once, and the run waits for it.
+        self.progress.setUpdatesEnabled(False)
         self.progress.setEnabled(fraction is not None)
         self.progress.setValue(STEPS if fraction is None else round(STEPS * fraction))
+        self.progress.setUpdatesEnabled(True)
