@@ -1,8 +1,13 @@
 """The errors that users meet, and their wording."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic import ValidationError
+
+EXTRAS = {"rasterio": "geo", "pydicom": "medical", "nibabel": "medical", "distributed": "cluster", "dwave": "qpu"}
+"""The extra that installs each optional package."""
 
 
 class InputError(ValueError):
@@ -30,3 +35,17 @@ def explain(error: BaseException) -> str:
     if isinstance(error, ValueError | SolverError | OSError):
         return str(error)
     return f"{type(error).__name__}: {error}"
+
+
+@contextmanager
+def needing_extras(subject: object) -> Iterator[None]:
+    """Turn a failed import of an optional package into the way to install it."""
+    try:
+        yield
+    except ImportError as error:
+        package = (error.name or "").partition(".")[0]
+        if package not in EXTRAS:
+            raise
+        raise InputError(
+            f'{subject} needs {package}. In the napari-quboseg folder, run: pip install ".[{EXTRAS[package]}]"'
+        ) from None

@@ -4,23 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from napari_quboseg.errors import InputError
+from napari_quboseg.errors import InputError, needing_extras
 from napari_quboseg.memory import require_memory
-
-EXTRAS = {"rasterio": "geo", "pydicom": "medical", "nibabel": "medical", "distributed": "cluster"}
-
-
-@contextmanager
-def needing_extras(subject: object) -> Iterator[None]:
-    try:
-        yield
-    except ImportError as error:
-        package = (error.name or "").partition(".")[0]
-        if package not in EXTRAS:
-            raise
-        raise InputError(
-            f'{subject} needs {package}. In the napari-quboseg folder, run: pip install ".[{EXTRAS[package]}]"'
-        ) from None
 
 
 @contextmanager

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from napari_quboseg.atomic import folder_beside, writing
-from napari_quboseg.errors import InputError
-from napari_quboseg.io.failures import needing_extras
+from napari_quboseg.errors import InputError, needing_extras
 from napari_quboseg.io.windows import RawWindows
 from napari_quboseg.pipeline.windows import windows_of
 

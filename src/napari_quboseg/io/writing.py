@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from napari_quboseg.atomic import atomic_path, check_target
-from napari_quboseg.errors import InputError
-from napari_quboseg.io.failures import needing_extras
+from napari_quboseg.errors import InputError, needing_extras
 from napari_quboseg.io.georeference import placing_files, sidecar_of
 from napari_quboseg.io.image import UNKNOWN, ImageFile, Layout
 from napari_quboseg.io.kinds import NPY, TIFF, WRITERS, ZARR, Kind, is_zarr, suffix_of

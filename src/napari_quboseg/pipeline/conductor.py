@@ -110,5 +110,5 @@ class Conductor:
 
     def _unsolved(self, problem: Potts, states: np.ndarray | None) -> Solution:
         """After a failure the method runs to its end on what it has, so that the work paid for is not lost."""
-        states = problem.costs.argmin(-1).astype(np.uint8) if states is None else states
+        states = problem.cheapest() if states is None else states
         return Solution(states, problem.energy(states), None, self.solver)

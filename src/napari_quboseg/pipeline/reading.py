@@ -27,8 +27,8 @@ def read_scene(source: Source, class_ids: Sequence[int] = ()) -> Scene | None:
     valid = np.ones(source.shape, bool) if source.mask is None else np.asarray(loaded(source.mask)[0]) != 0
     if np.ma.is_masked(image):
         valid &= ~image.mask.any(-1)
-    if pixels.dtype.kind in "fc":
-        valid &= np.isfinite(pixels).all(-1)
+    if pixels.dtype.kind in "fc" and not (finite := np.isfinite(pixels)).all():
+        valid &= finite.all(-1)
     if source.nodata is not None:
         valid &= ~_is_nodata(pixels, source.nodata)
     if not valid.any():
