@@ -1,23 +1,20 @@
-"""Reading, writing, `quboseg --help`, and the command against the Python call."""
+"""Reading, writing and `quboseg --help`."""
 
 import subprocess
 import sys
-from contextlib import redirect_stdout
 from functools import partial
-from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nibabel
 import numpy as np
 import rasterio
-import tifffile
 from PIL import Image
 from rasterio.transform import Affine
 
-import napari_quboseg as qs
 from benchmarks.harness import Row, against, timed
-from napari_quboseg import cli, io, samples
+from benchmarks.speed_scale import SHAPES, scene
+from napari_quboseg import io, samples
 
 SIDE = 2048
 PLACE = {"crs": "EPSG:32633", "transform": Affine(10, 0, 500_000, 0, -10, 4_000_000)}
@@ -61,15 +58,26 @@ def writing_row(folder, labels):
     return against(f"Write labels as GeoTIFF, {SIDE}x{SIDE}", "rasterio", ours, theirs, None, None, answer_holds=same)
 
 
-def command_row(folder, image):
-    tifffile.imwrite(folder / "plain.tif", image)
-    words = ["mrf", str(folder / "plain.tif"), "-o", str(folder / "labels.tif"), "--n-classes=3", "--overwrite", "-q"]
-    with redirect_stdout(StringIO()):
-        command, _ = timed(lambda: cli.main(words))
-    call, result = timed(lambda: qs.segment(image, qs.MRF(n_classes=3)))
-    same = np.array_equal(tifffile.imread(folder / "labels.tif"), result.labels)
-    work, detail = f"The command against the Python call, {SIDE}x{SIDE}", f"{command:.3g} s; the call {call:.3g} s"
-    return Row(work, command / call, "times as long", 1.3, 1.1, detail, lower_is_better=True, answer_holds=same)
+def format_rows(folder):
+    planes = {shape: scene(shape)[1] for shape in SHAPES}
+    for suffix in (".tif", ".png", ".nii.gz", ".zarr", ".npy"):
+        path, times, same = folder / f"labels{suffix}", {}, True
+        for shape, labels in planes.items():
+            if suffix != ".png" or len(shape) == 2:
+                writing, _ = timed(partial(io.write_labels, path, labels, overwrite=True), 2)
+                reading, found = timed(partial(io.read_labels, path), 2)
+                times[shape], same = (writing, reading), same and np.array_equal(found.data, labels)
+        detail = "; ".join(f"{'x'.join(map(str, shape))} {w:.2g} and {r:.2g} s" for shape, (w, r) in times.items())
+        yield Row(
+            f"Write and read labels as `{suffix}`",
+            max(map(sum, times.values())),
+            "s at most",
+            None,
+            None,
+            detail,
+            True,
+            same,
+        )
 
 
 def help_row(words, floor, goal):
@@ -88,6 +96,6 @@ def rows():
     with TemporaryDirectory() as folder:
         yield from reading_rows(Path(folder), image)
         yield writing_row(Path(folder), labels)
-        yield command_row(Path(folder), image)
+        yield from format_rows(Path(folder))
     yield help_row("--help", 0.6, 0.3)
     yield help_row("mrf --help", None, None)

@@ -1,0 +1,72 @@
+"""Drive a method's dock, and time how the window answers."""
+
+import os
+import sys
+from contextlib import contextmanager
+from time import perf_counter
+
+import numpy as np
+
+HAS_DISPLAY = sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
+@contextmanager
+def open_panel(name):
+    import napari
+    from napari.components import ViewerModel
+    from napari.qt import get_qapp
+
+    from napari_quboseg.gui import docks
+
+    if not HAS_DISPLAY:
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+        get_qapp()
+        yield getattr(docks, name)(ViewerModel())
+        return
+    viewer = napari.Viewer()
+    viewer.window.add_dock_widget(panel := getattr(docks, name)(viewer))
+    yield panel
+    viewer.close()
+
+
+def spin(until):
+    """Run Qt's loop until a condition holds. Return the seconds that took, and the longest wait for a turn."""
+    from qtpy.QtCore import QEventLoop, QTimer
+
+    loop, timer, turns = QEventLoop(), QTimer(), [perf_counter()]
+
+    def turn():
+        turns.append(perf_counter())
+        if until():
+            loop.quit()
+
+    timer.timeout.connect(turn)
+    timer.start(5)
+    loop.exec()
+    timer.stop()
+    return turns[-1] - turns[0], np.diff(turns).max()
+
+
+def pause(seconds):
+    end = perf_counter() + seconds
+    spin(lambda: perf_counter() > end)
+
+
+def run(panel):
+    """Press Run. Return the seconds until the labels are drawn, and the longest stall."""
+    from qtpy.QtCore import QTimer
+
+    pressed = []
+    QTimer.singleShot(0, lambda: pressed.append(panel.run()))
+    measured = spin(lambda: pressed and panel.worker.at_rest)
+    spin(lambda: panel.evidence_view.worker.at_rest)
+    pause(0.2)
+    return measured
+
+
+def cancel(panel, after):
+    """Return the seconds from Cancel until the thread has ended. The dock itself is free at once."""
+    panel.run()
+    pause(after)
+    panel.cancel()
+    return spin(lambda: panel.worker.at_rest)[0]
