@@ -29,3 +29,5 @@ from .solvers.message_passing import MessagePassing as MessagePassing
 from .solvers.neal import Neal as Neal
 from .solvers.qpu import QPU as QPU
 from .solvers.qpu import SimulatedQPU as SimulatedQPU
+
+__version__: str

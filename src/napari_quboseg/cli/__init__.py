@@ -2,9 +2,11 @@
 
 import signal
 import sys
-from argparse import Action, ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
+
+from napari_quboseg import __version__
 
 FAILED, INTERRUPTED = 1, 130
 
@@ -69,13 +71,5 @@ def _parser(commands: dict[str, tuple[str, str]]) -> ArgumentParser:
         formatter_class=RawDescriptionHelpFormatter,
     )
     parser.add_argument("command", choices=commands, metavar="COMMAND", help="one of the above")
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action="version", version=f"quboseg {__version__}")
     return parser
-
-
-class _Version(Action):
-    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version
-
-        print(f"quboseg {version('napari-quboseg')}")
-        parser.exit()

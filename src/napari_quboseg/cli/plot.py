@@ -63,7 +63,7 @@ def _draw_energy(axes: Axes, trace: Trace) -> None:
     _draw_chart(axes, energy_chart(trace, suits_own_scales(trace)))
     if len(solves := drawn_solves(trace)) > 1:
         middles = [start + (len(solve.energies) + 1) / 2 for start, solve in solves]
-        axes.set_xticks(middles, [solve.stage for _, solve in solves], rotation=90, size=7)
+        axes.set_xticks(middles, [solve.stage for _, solve in solves], rotation=90 * (len(solves) > 4), size=8)
     else:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 

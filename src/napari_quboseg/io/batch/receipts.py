@@ -3,9 +3,9 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from importlib.metadata import version
 from pathlib import Path
 
+from napari_quboseg import __version__
 from napari_quboseg.atomic import atomic_path
 from napari_quboseg.io.georeference import mask_file_of, placing_files
 from napari_quboseg.io.kinds import entries_of, is_dicom, is_zarr
@@ -14,7 +14,6 @@ from napari_quboseg.settings import Record
 FOLDER = ".quboseg"
 # Reading more than this only to recognise a file would rival the work that is saved.
 HASHED_BYTES = 2**28
-RELEASE = version("napari-quboseg")
 
 
 class Receipt(Record):
@@ -45,7 +44,7 @@ def valid_receipt(work: str, outputs: list[Path]) -> Receipt | None:
 
 def digest(settings: object, paths: Iterable[Path | None]) -> str:
     """Return a digest of some settings and files. It holds no name, so a folder of results can be moved or shared."""
-    document = [RELEASE, settings, [None if path is None else _fingerprint(path) for path in paths]]
+    document = [__version__, settings, [None if path is None else _fingerprint(path) for path in paths]]
     return hashlib.sha256(json.dumps(document).encode()).hexdigest()
 
 
