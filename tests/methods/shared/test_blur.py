@@ -14,6 +14,7 @@ from napari_quboseg.methods.shared.blur import blur
         ((1, 4), (1, 1)),
         ((9, 5, 70, 2), (1, 2, 1)),
         ((130,), (1,)),
+        ((3, 6, 5, 7), (np.inf, 2, 1, 1)),
     ],
 )
 @pytest.mark.parametrize("share_valid", [1, 0.7])

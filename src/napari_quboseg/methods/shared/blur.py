@@ -64,14 +64,16 @@ def _taps(sigma: float, length: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _blur_axes(values: np.ndarray, sigmas: list[float], out: np.ndarray | None = None) -> np.ndarray:
     out = np.empty(values.shape, np.float32) if out is None else out
-    source, lacking = np.require(values, np.float32, ["C", "W"]), 3 - len(sigmas)
+    source, lacking = np.require(values, np.float32, ["C", "W"]), int(len(sigmas) == 1)
     shape = (*[1] * lacking, *values.shape[: len(sigmas)], prod(values.shape[len(sigmas) :]))
     weights = [_taps(float(sigma), length) for sigma, length in zip([0] * lacking + sigmas, shape, strict=False)]
-    across, down, along = (taps for taps, _ in weights)
-    if len(across) > 1:
-        # A plane is to a volume what a row is to a plane.
-        source = _blur_planes(source.reshape(1, shape[0], -1, 1), across, np.ones(1, np.float32), np.empty_like(source))
-    _blur_planes(source.reshape(shape), down, along, out)
+    *leading, down, along = (taps for taps, _ in weights)
+    for axis, taps in enumerate(leading):
+        if len(taps) > 1:
+            # A plane is to a volume what a row is to a plane.
+            rows = source.reshape(prod(shape[:axis]), shape[axis], -1, 1)
+            source = _blur_planes(rows, taps, np.ones(1, np.float32), np.empty_like(source))
+    _blur_planes(source.reshape(prod(shape[:-3]), *shape[-3:]), down, along, out)
     for axis, (taps, inside) in enumerate(weights):
         if reach := len(taps) // 2:
             lines = out.reshape(shape).swapaxes(axis, -1)
@@ -94,11 +96,13 @@ def _correlate(source: np.ndarray, down: np.ndarray, along: np.ndarray, line: np
     """
     planes, rows, columns, channels = source.shape
     length, reach, margin = columns * channels, len(down) // 2, len(along) // 2 * channels
+    # A literal 0 would have `_weigh` compiled a second time.
+    zero = np.intp(0)
     for row in range(planes * rows):
         first, end = reach - row % rows, reach + rows - row % rows
         first, end = first if first > 0 else 0, end if end < len(down) else len(down)
         _weigh(raw(source), (row - reach) * length, length, raw(down), first, end, raw(line), margin, length)
-        _weigh(raw(line), 0, channels, raw(along), 0, len(along), raw(out), row * length, length)
+        _weigh(raw(line), zero, channels, raw(along), zero, len(along), raw(out), row * length, length)
 
 
 @inlined
