@@ -54,6 +54,14 @@ def test_is_exact_on_graphs(n_nodes, n_edges):
     assert qs.solve(problem, qs.GraphCut()).energy == scipy_minimum(problem)
 
 
+@pytest.mark.parametrize(("noise", "smoothness"), [(0.5, 1), (3, 8)])
+def test_is_exact_on_a_grid_listed_as_a_graph(noise, smoothness):
+    grid = in_whole_numbers(noisy_blobs((90, 77), 2, noise, smoothness))
+    first, second, weights = listed_edges(grid)
+    problem = Potts.graph(grid.costs.reshape(-1, 2), np.column_stack([second, first]), weights)
+    assert qs.solve(problem, qs.GraphCut()).energy == scipy_minimum(grid)
+
+
 def test_a_few_huge_weights_do_not_blur_the_rest():
     rng = np.random.default_rng(2)
     for _ in range(10):

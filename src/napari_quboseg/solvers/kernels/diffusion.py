@@ -1,4 +1,4 @@
-"""Most of a grid's maximum flow, found by letting excess level out like water.
+"""Most of a maximum flow, found by letting excess level out like water.
 
 Each edge in turn carries what would equalise its two ends, overshooting as in successive over-relaxation, up to its
 weight. At rest this is total-variation denoising of the excess, whose sign is a minimum cut (Chambolle, 2005). Any
@@ -15,6 +15,7 @@ from napari_quboseg.compiled.lanes import (
     below,
     evens,
     filled,
+    first_lane,
     greater,
     lesser,
     load,
@@ -60,6 +61,21 @@ def diffuse(
                             here = load(excess, i, FULL)
                             moved = _carry(weight, flow, plane + i, evens(here - partners(here)), damping)
                             store(excess, i, here - moved + partners(moved))
+
+
+@kernel
+def diffuse_listed(
+    ends: np.ndarray, weights: np.ndarray, flows: np.ndarray, excesses: np.ndarray, damping: int, low: int, high: int
+) -> None:
+    """Sweep a graph's edges `low` to `high`, every other one at a time, since the next often waits for the last."""
+    end, weight, flow, excess = raw(ends), raw(weights), raw(flows), raw(excesses)
+    for half in range(2 * SWEEPS):
+        for e in range(low + half % 2, high, 2):
+            first, second = end[2 * e], end[2 * e + 1]
+            i, j = (first, second) if first < second else (second, first)
+            moved = first_lane(_carry(weight, flow, e, load(excess, i, (0,)) - excess[j], damping))
+            excess[i] -= moved
+            excess[j] += moved
 
 
 @inlined

@@ -10,7 +10,7 @@ from napari_quboseg.compiled.lanes import WIDTH
 from napari_quboseg.crew import WORTH_THREADS, Crew
 from napari_quboseg.energy.potts import Potts
 from napari_quboseg.solvers.kernels import push_relabel
-from napari_quboseg.solvers.kernels.diffusion import SWEEPS, diffuse, mark_unsettled
+from napari_quboseg.solvers.kernels.diffusion import SWEEPS, diffuse, diffuse_listed, mark_unsettled
 from napari_quboseg.solvers.kernels.network import Network
 from napari_quboseg.solvers.kernels.push_relabel import EXPANDED, FOUND, QUEUED, SUSPECTS
 
@@ -18,6 +18,10 @@ STAGES = ((8, 3), (16, 3), (32, 3), (64, 4), (128, 4), (256, 5), (512, 6), (1024
 """After how many sweeps diffusion is reviewed, and its damping until then."""
 SWEEPS_PER_UNSETTLED = 20_000
 """Diffusion goes on while over `sweeps` in this many nodes are unsettled. With fewer, pushing is cheaper."""
+GRAPH_SWEEPS = 8, 16
+"""The sweeps of a graph at first, and those that follow if pushing then finds much to do."""
+EDGES = 1 << 16
+"""A graph's edges that are swept together, few enough to stay in the cache."""
 PART = 1 << 19
 """About how many nodes one call takes."""
 SMALL = 4096
@@ -52,7 +56,9 @@ class MinCut:
         """Return the best states, with ties going to 0."""
         network = self._network
         if not network.is_grid:
-            self._push(np.flatnonzero(self._excess >= 0))
+            few, many = GRAPH_SWEEPS if network.n_nodes > SMALL else (0, 0)
+            if not self._push(self._diffuse_graph(few), patience=network.n_nodes // 8 if many else math.inf):
+                self._push(self._diffuse_graph(many))
             return self.guess()
         # Diffusion carries flow about a node a sweep, so more sweeps than the grid is long gain little.
         most = min(max(64, *network.problem.shape), STAGES[-1][0])
@@ -84,6 +90,14 @@ class MinCut:
             if while_it_pays and np.count_nonzero(marks) * SWEEPS_PER_UNSETTLED <= sweeps * network.n_nodes:
                 break
         return np.flatnonzero(marks.view(bool))
+
+    def _diffuse_graph(self, sweeps: int) -> np.ndarray:
+        """Sweep the edges, and return the nodes that may be unsettled."""
+        n_edges, ends = self._network.n_edges, self._network.ends
+        for low in [*range(0, n_edges, EDGES)] * (sweeps // SWEEPS):
+            diffuse_listed(ends, self._weights, self._flows, self._excess, STAGES[0][1], low, min(low + EDGES, n_edges))
+            self._crew.poll()
+        return np.flatnonzero(self._excess >= 0)
 
     def _push(self, suspects: np.ndarray, patience: float = math.inf) -> bool:
         """Finish the flow, unless that takes surveying more than `patience` nodes. Return whether it is finished."""

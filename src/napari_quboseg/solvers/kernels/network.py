@@ -35,6 +35,8 @@ class Network:
     n_edges: int
     period: int
     """The nodes in a row of a 2D grid, in a plane of a 3D grid, or in the whole of a graph."""
+    ends: np.ndarray
+    """The two nodes of each of a graph's edges in turn."""
     capacity: float
     """No node's absolute weights add up to more."""
 
@@ -53,7 +55,8 @@ class Network:
         self.n_edges, self.period = len(edges.pairs), self.n_nodes
         step, edge = np.empty((2, 2 * self.n_edges), np.int32)
         self.links, totals = Links(-1, np.zeros(2 * self.n_nodes + 2, np.int32), step, edge), np.zeros(self.n_nodes)
-        ends, starts = edges.pairs.ravel(), range(0, self.n_edges, BATCH)
+        self.ends = ends = edges.pairs.ravel()
+        starts = range(0, self.n_edges, BATCH)
         for low in starts:
             poll()
             weights = np.abs(edges.weights[low : low + BATCH], dtype=float)
