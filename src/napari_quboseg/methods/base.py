@@ -38,12 +38,13 @@ class Run(Protocol):
         to_pixels: Callable[[np.ndarray], np.ndarray] | None = None,
         thorough: bool = False,
         steady: bool = False,
+        brief: bool = False,
     ) -> Answer:
         """Minimise one problem. `stage` names it on the plot, as in "EM round 2".
 
         A problem in the scene's shape is previewed as it is solved; for another, `to_pixels` maps its states to the
         scene. `thorough` asks a solver that samples for more reads. `steady` asks message passing to settle near-ties
-        slowly, so that chunks agree under heavy smoothing.
+        slowly, so that chunks agree under heavy smoothing, and `brief` for the few rounds that a narrow band needs.
         """
 
     def report(self, stage: str) -> None:

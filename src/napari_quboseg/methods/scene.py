@@ -66,7 +66,9 @@ class Scene:
     def potts(self, costs: np.ndarray, smoothness: float | Sequence[Any]) -> Potts:
         """State a problem on the pixels, with edges weighted by the spacing, no-data left out and scribbles held."""
         per_axis = smoothness if isinstance(smoothness, Sequence) else [smoothness] * self.ndim
-        problem = Potts.grid(costs, [weights / step for weights, step in zip(per_axis, self.spacing, strict=True)])
+        problem = Potts.grid(
+            costs, [each if step == 1 else each / step for each, step in zip(per_axis, self.spacing, strict=True)]
+        )
         if not self.all_valid:
             problem = problem.without(~self.valid)
         if self.scribbles is not None:

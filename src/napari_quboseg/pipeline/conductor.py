@@ -60,6 +60,7 @@ class Conductor:
         to_pixels: ToLabels | None = None,
         thorough: bool = False,
         steady: bool = False,
+        brief: bool = False,
     ) -> Solution:
         if self.failure is not None:
             return self._unsolved(problem, start)
@@ -79,7 +80,14 @@ class Conductor:
         start = self._earlier(problem, stage) if start is None else start
         try:
             solution = solve(
-                problem, self.engine, start=start, rng=self.rng, on_step=note, thorough=thorough, steady=steady
+                problem,
+                self.engine,
+                start=start,
+                rng=self.rng,
+                on_step=note,
+                thorough=thorough,
+                steady=steady,
+                brief=brief,
             )
         except SolverError as error:
             if error.states is None and not before:

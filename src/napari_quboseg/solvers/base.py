@@ -57,6 +57,8 @@ class Request:
     """Whether a solver that samples should take more reads than usual."""
     steady: bool = False
     """Whether near-ties should be settled slowly, so that overlapping problems settle them alike."""
+    brief: bool = False
+    """Whether every node is a few steps from a held one, so that a few rounds of messages settle it."""
 
     def poll(self) -> None:
         """Give the caller a chance to cancel."""

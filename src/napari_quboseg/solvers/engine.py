@@ -48,6 +48,7 @@ def solve(
     on_step: OnProgress | None = None,
     thorough: bool = False,
     steady: bool = False,
+    brief: bool = False,
 ) -> Solution:
     """Minimise a Potts energy.
 
@@ -66,6 +67,8 @@ def solve(
         Asks a solver that samples for more reads.
     steady : bool
         Asks message passing to settle near-ties slowly, so that overlapping problems agree. It takes twice as long.
+    brief : bool
+        Asks message passing for a few fixed rounds, which suit a narrow band between held nodes.
     """
     if not isinstance(problem, Potts):
         raise InputError(f"solve takes a Potts problem, not {type(problem).__name__}. Build one with Potts.grid.")
@@ -73,5 +76,7 @@ def solve(
     with open_solver(solver) as engine:
         needs_solver = problem.has_edges and problem.n_classes > 1
         minimise = engine.minimise if needs_solver else Argmin().minimise
-        request = Request(start, np.random.default_rng(rng), on_step or (lambda progress: None), thorough, steady)
+        request = Request(
+            start, np.random.default_rng(rng), on_step or (lambda progress: None), thorough, steady, brief
+        )
         return replace(minimise(problem, request), qpu=engine.qpu)

@@ -40,6 +40,8 @@ class Boosting(NamedTuple):
 
 
 QUICK, STEADY = Boosting(1.08, 0.002, 0.05), Boosting(1.02, 0.0002, 0.02)
+BRIEF = (1.3, 1.4, 1.5, 1.5, 1.5)
+"""The boosts of a brief solve. They are the same for every problem, so overlapping ones agree."""
 
 
 class MessagePassing(LocalSolver):
@@ -78,12 +80,13 @@ class MessagePassing(LocalSolver):
             boosting = STEADY if request.steady else QUICK
             boost, enough = boosting.first, SOLVED if self.tolerance is None else self.tolerance
             slow = SLOW_BOUND * min(problem.n_nodes / 3000, 1)
-            for rounds_left in reversed(range(self.passes // 2 - 1)):
+            rounds, fixed = self.passes // 2 - 1, BRIEF if request.brief and self.tolerance is None else ()
+            for done in range(min(rounds, len(fixed) or rounds)):
                 request.on_progress(Progress(best.energy, min(bound, best.energy), best.states.copy))
                 excess = best.energy - scaled.floor
                 if best.energy - bound <= enough * excess or excess <= 0:
                     break
-                boost = boost if rounds_left else 1.0
+                boost = fixed[done] if fixed else boost if done + 1 < rounds else 1.0
                 earlier, bound = bound, max(bound, messages.round(boost))
                 gain, gap = best.offer(messages.states) / excess, (best.energy - bound) / excess
                 if boost > 1:

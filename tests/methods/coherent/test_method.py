@@ -88,6 +88,17 @@ def test_a_class_is_found_far_from_its_strokes_and_next_to_another_classs():
     assert np.mean(labels == truth) > 0.995
 
 
+def test_a_thin_line_is_kept_under_a_coupling_that_works_on_blocks():
+    truth, scribbles = np.ones((200, 200), np.uint8), np.zeros((200, 200), np.uint8)
+    for row in (30, 71, 112, 153):
+        truth[row : row + 2, 20:180] = 2
+    scribbles[30:32, 40:160], scribbles[np.r_[26:28, 34:36, 50:52], 40:160] = 2, 1
+    image = truth + np.random.default_rng(0).normal(0, 0.05, truth.shape)
+    labels = qs.segment(image, qs.Coherent(smoothness=8, nearness=0), scribbles=scribbles).labels
+    assert np.mean(labels[truth == 2] == 2) > 0.95
+    assert np.mean(labels == truth) > 0.995
+
+
 def test_nearness_decides_between_classes_that_look_alike():
     image = np.random.default_rng(0).normal(0, 0.05, (100, 200))
     image[:, 98:102] += 1

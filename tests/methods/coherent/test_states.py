@@ -3,6 +3,8 @@ from math import factorial
 import numpy as np
 import pytest
 
+from napari_quboseg.methods.coherent.drive import evaluator
+from napari_quboseg.methods.coherent.learned import Drive
 from napari_quboseg.methods.coherent.oscillator import AMPLITUDE, infidelities
 from napari_quboseg.methods.coherent.states import (
     LEAST_TIME,
@@ -34,6 +36,17 @@ def test_the_fidelity_is_the_overlap_of_the_states():
     assert np.exp(-infidelity(first, second)) == pytest.approx(overlap)
 
 
+@pytest.mark.parametrize("n_pixels", [1, 64, 1000])
+def test_the_drive_is_its_sum_of_gaussians(n_pixels):
+    rng = np.random.default_rng(0)
+    origin, projection, centres = rng.random(3), rng.normal(size=(3, 2)), rng.normal(size=(5, 2))
+    sharpness, weights, features = rng.random(5), rng.random((6, 4)), rng.normal(0, 3, (n_pixels, 3))
+    terms = np.exp(-sharpness * np.square(((features - origin) @ projection)[:, None] - centres).sum(-1))
+    parts = {"origin": origin, "projection": projection, "centres": centres, "sharpness": sharpness, "weights": weights}
+    drive = Drive(**{name: part.tolist() for name, part in parts.items()})
+    np.testing.assert_allclose(evaluator(drive)(features.T).T, terms @ weights[:-1] + weights[-1], atol=1e-3)
+
+
 def test_the_fidelities_of_several_modes_multiply():
     driven = np.float32([0.2, 0.9, 0.4])
     overlaps = [
@@ -45,4 +58,4 @@ def test_the_fidelities_of_several_modes_multiply():
         )
         for reference in AMPLITUDE * np.eye(3)
     ]
-    np.testing.assert_allclose(np.exp(-infidelities(driven, (0, 1, 2))), overlaps, rtol=1e-5)
+    np.testing.assert_allclose(np.exp(-infidelities(driven[:, None], (0, 1, 2))[:, 0]), overlaps, rtol=1e-5)

@@ -98,17 +98,19 @@ def surprise(squares: np.ndarray, variances: np.ndarray, degrees: float = DEGREE
 
 
 def least_by_owner(costs: np.ndarray, owners: Sequence[int]) -> np.ndarray:
-    """Give each class the cost of its cheapest texture. Texture k belongs to class k, and later ones to any."""
-    least = np.ascontiguousarray(costs[..., : max(owners) + 1])
-    for part in range(least.shape[-1], len(owners)):
-        np.minimum(least[..., owners[part]], costs[..., part], out=least[..., owners[part]])
+    """Give each class the cost of its cheapest texture, in place. The first axis of `costs` has the textures.
+
+    Texture k belongs to class k, and later ones to any.
+    """
+    least = costs[: max(owners) + 1]
+    for part in range(len(least), len(owners)):
+        np.minimum(least[owners[part]], costs[part], out=least[owners[part]])
     return least
 
 
 def pixel_costs(pixels: np.ndarray, scene: Scene, bands: Sequence[Band], report: Callable[[], None]) -> np.ndarray:
-    """Return float32 costs of shape (*shape, textures). A pixel that no band can predict favours no class."""
+    """Return float32 costs of shape (textures, *shape). A pixel that no band can predict favours no class."""
     costs = np.zeros((len(bands[0].filters), scene.valid.size), np.float32)
     for band in bands:
         View(pixels, scene, band).add_costs(band, costs, report)
-    costs -= costs.min(0)
-    return np.ascontiguousarray(costs.T).reshape(*scene.shape, -1)
+    return costs.reshape(-1, *scene.shape)

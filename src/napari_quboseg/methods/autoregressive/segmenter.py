@@ -16,6 +16,7 @@ from napari_quboseg.methods.autoregressive.small_regions import merge_small_regi
 from napari_quboseg.methods.base import Outcome, Run
 from napari_quboseg.methods.exhibits import Chart, Exhibits, Overlay, Series
 from napari_quboseg.methods.scene import Scene
+from napari_quboseg.methods.shared.blocks import Blocks
 from napari_quboseg.methods.shared.blur import blur
 from napari_quboseg.methods.shared.confidence import local_confidence
 from napari_quboseg.methods.shared.kmeans import nearest
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 FIELD_WINDOW = 5
 WIDE_BLOCK, NARROW_BLOCK = 16, 8
 FEWEST_WIDE_BLOCKS = 100
+# How many blocks a border may cross, so that where it ends up hardly depends on where the blocks lie.
+PLAY = 3
 AXIS_NAMES = ("across planes", "along columns", "along rows")
 
 
@@ -65,23 +68,27 @@ def label(method: "Autoregressive", scene: Scene, learned: Textures, run: Run) -
     if learned.bands:
         report = partial(run.report, "Predicting each pixel")
         costs = pixel_costs(scaled_pixels(scene, learned.scaling), scene, learned.bands, report)
-        report()
-        costs = blur(costs, learned.pooling, scene.spacing, scene.valid)
-        report()
+        for plane in costs if learned.pooling else ():
+            plane[...] = blur(plane, learned.pooling, scene.spacing, scene.valid)
+            report()
         costs = least_by_owner(costs, learned.owners)
     else:
         fields = _fields(method, scene, learned, run)
-        costs = np.stack([np.square(fields - centre).sum(-1) for centre in np.array(learned.centres, np.float32)], -1)
+        costs = np.array([np.square(fields - centre).sum(-1) for centre in np.array(learned.centres, np.float32)])
         costs /= 2 * learned.spread**2
-    problem = scene.potts(costs, learned.smoothness)
-    states = solve_on_two_scales(problem, scene, _block_side(learned), run, "Textures")
+    side = _block_side(learned)
+    blocks = Blocks.of_side(scene, side)
+    states = solve_on_two_scales(
+        scene, costs, learned.smoothness, blocks, run, "Textures", play=PLAY * side, steady=True
+    )
     if learned.min_region > 1:
         states = merge_small_regions(states, scene, learned.min_region)
 
     def confidence() -> np.ndarray:
+        by_pixel = np.moveaxis(costs, 0, -1)
         if not learned.pooling:
-            return local_confidence(problem, states)
-        return pooled_confidence(problem.costs, states, scene, sigma=learned.window / 2, sharpness=learned.window / 2)
+            return local_confidence(scene.potts(by_pixel, learned.smoothness), states)
+        return pooled_confidence(by_pixel, states, scene, sigma=learned.window / 2, sharpness=learned.window / 2)
 
     return Outcome(states, learned.n_classes, confidence, partial(_exhibits, method, scene, learned, states))
 

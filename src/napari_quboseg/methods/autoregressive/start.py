@@ -36,7 +36,7 @@ def group_blocks(
         """Run one round of EM, unless it would leave too few classes."""
         report()
         parts, owners = split_classes(blocks, _inner(members, adjacency), n_painted)
-        states = _smooth_states(least_by_owner(blocks.costs(blocks.pooled(parts)), owners), adjacency)
+        states = _smooth_states(least_by_owner(blocks.costs(blocks.pooled(parts)).T, owners).T, adjacency)
         states = np.where(held == FREE, states, held)
         kept = np.union1d(np.arange(n_painted), states)
         return members if len(kept) < n_classes else (states[:, None] == kept).astype(float)

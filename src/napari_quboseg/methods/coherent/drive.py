@@ -1,12 +1,14 @@
 """Fit the drive to examples of each class by least squares, and evaluate it."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from itertools import product
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from napari_quboseg.compiled import compiled
+from napari_quboseg.compiled.lanes import LONG, filled, lesser, load, multiply_add, store
+from napari_quboseg.compiled.native import kernel, raw
 from napari_quboseg.methods.coherent.learned import DEGREE, Drive
 from napari_quboseg.methods.shared.kmeans import kmeans, nearest
 
@@ -20,8 +22,8 @@ WIDTH, LEAST_VARIANCE = 2.0, 0.5
 # Some centres also have a much wider term, which reaches values beyond those that were painted.
 WIDE_EVERY, WIDER = 4, 16
 RIDGE = 1e-3
-# Pixels that the kernel takes at once, few enough to stay in the fastest cache.
-BLOCK = 256
+# The kernel takes exp(-x) as exp(-x / 32) ** 32, from three terms of its series, which is within 0.0003.
+SQUARINGS = 5
 
 
 def fit_polynomial(examples: Sequence[np.ndarray], targets: np.ndarray) -> Drive:
@@ -60,19 +62,22 @@ def fit_gaussians(
 
 
 def evaluator(drive: Drive) -> Callable[[np.ndarray], np.ndarray]:
-    """Return the function from features, (pixels, features), to the float32 drive of each mode, (pixels, modes)."""
+    """Return the function from features, (features, pixels), to the float32 drive of each mode, (modes, pixels)."""
     origin, projection, centres, sharpness, weights = (
         np.array(part, np.float32)
         for part in (drive.origin, drive.projection, drive.centres, drive.sharpness, drive.weights)
     )
 
-    def evaluate(rows: np.ndarray) -> np.ndarray:
-        points = _projected(np.subtract(rows.T, origin[:, None], order="C", dtype=np.float32), projection)
+    def evaluate(features: np.ndarray) -> np.ndarray:
+        n_pixels = features.shape[1]
+        centred = np.zeros((len(origin), n_pixels + -n_pixels % len(LONG)), np.float32)
+        np.subtract(features, origin[:, None], out=centred[:, :n_pixels])
         if not drive.centres:
-            return _monomials(points).T @ weights
-        driven = np.empty((len(rows), weights.shape[1]), np.float32)
-        _sum_gaussians(points, centres, sharpness, weights, driven)
-        return driven
+            return weights.T @ _monomials(np.einsum("fd,fp->dp", projection, centred[:, :n_pixels]))
+        driven = np.empty((weights.shape[1], centred.shape[1]), np.float32)
+        scratch = np.empty((projection.shape[1] + len(centres)) * len(LONG), np.float32)
+        _sum_gaussians(centred, projection, centres, sharpness / 2**SQUARINGS, weights, scratch, driven)
+        return driven[:, :n_pixels]
 
     return evaluate
 
@@ -80,10 +85,15 @@ def evaluator(drive: Drive) -> Callable[[np.ndarray], np.ndarray]:
 def _solved(drive: Drive, examples: Sequence[np.ndarray], targets: np.ndarray, ridge: np.ndarray) -> Drive:
     """Return the drive with its weights. Every class counts alike, however much of it is painted."""
     terms = [_terms(drive, each) for each in examples]
-    # Not through BLAS, whose threads go on spinning and take a core from the work that follows.
-    normal = np.mean([np.einsum("in,jn->ij", each, each) / each.shape[1] for each in terms], 0) + np.diag(ridge)
+    normal = np.mean([_mean_products(each) for each in terms], 0) + np.diag(ridge)
     wanted = np.transpose([each.mean(1) for each in terms]) @ targets / len(terms)
     return drive.replace(weights=np.linalg.solve(normal, wanted).tolist())
+
+
+def _mean_products(terms: np.ndarray) -> np.ndarray:
+    """In parts too small for BLAS to start threads, which go on spinning and take a core from the work that follows."""
+    parts = (terms[:, at : at + 32] for at in range(0, terms.shape[1], 32))
+    return reduce(np.add, (part @ part.T for part in parts)) / terms.shape[1]
 
 
 def _terms(drive: Drive, features: np.ndarray) -> np.ndarray:
@@ -102,51 +112,42 @@ def _monomials(points: np.ndarray) -> np.ndarray:
     return raised[_powers(len(points)), np.arange(len(points))].prod(1)
 
 
-@compiled(fastmath=True)
-def _projected(features: np.ndarray, projection: np.ndarray) -> np.ndarray:
-    """Return `projection.T @ features`. BLAS would start threads of its own, which fight the crew's for the cores."""
-    points = np.zeros((projection.shape[1], features.shape[1]), np.float32)
-    for axis in range(len(points)):
-        for feature in range(len(features)):
-            along, values, weight = points[axis], features[feature], projection[feature, axis]
-            if weight:
-                for at in range(len(along)):
-                    along[at] += weight * values[at]
-    return points
-
-
-@compiled(fastmath=True)
+@kernel
 def _sum_gaussians(
-    points: np.ndarray, centres: np.ndarray, sharpness: np.ndarray, weights: np.ndarray, out: np.ndarray
+    features: np.ndarray,
+    projection: np.ndarray,
+    centres: np.ndarray,
+    rates: np.ndarray,
+    weights: np.ndarray,
+    scratch: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Write the weighted sum of the terms at `points`, (dimensions, pixels), to `out`, (pixels, modes)."""
-    term, sums = np.empty(BLOCK, np.float32), np.empty((weights.shape[1], BLOCK), np.float32)
-    for start in range(0, len(out), BLOCK):
-        size = min(BLOCK, len(out) - start)
-        for mode in range(len(sums)):
-            for at in range(size):
-                sums[mode, at] = weights[-1, mode]
-        for centre in range(len(centres)):
-            for at in range(size):
-                term[at] = 0
-            for axis in range(len(points)):
-                along, middle = points[axis, start : start + size], centres[centre, axis]
-                for at in range(size):
-                    term[at] += (along[at] - middle) * (along[at] - middle)
-            rate = sharpness[centre] / np.float32(1024)
-            for at in range(size):
-                # (1 - x / 1024) ** 1024 is within 0.0003 of exp(-x), and unlike exp it is vectorised.
-                power = max(np.float32(1) - rate * term[at], np.float32(0.97))
-                for _ in range(10):
-                    power *= power
-                term[at] = power
-            for mode in range(len(sums)):
-                total, weight = sums[mode], weights[centre, mode]
-                for at in range(size):
-                    total[at] += weight * term[at]
-        for at in range(size):
-            for mode in range(len(sums)):
-                out[start + at, mode] = sums[mode, at]
+    """Write the weighted sum of the terms to `out`. `scratch` holds a vector for each dimension, and for each term."""
+    (n_features, n_pixels), (n_terms, n_axes), n_modes = features.shape, centres.shape, len(out)
+    kept, weight, width, zero = raw(scratch), raw(weights), len(LONG), filled(np.float32(0), LONG)
+    for at in range(0, n_pixels, width):
+        for axis in range(n_axes):
+            point = zero
+            for feature in range(n_features):
+                values = load(raw(features), feature * n_pixels + at, LONG)
+                point = multiply_add(values, raw(projection)[feature * n_axes + axis], point)
+            store(kept, axis * width, point)
+        for term in range(n_terms):
+            squares = zero
+            for axis in range(n_axes):
+                offset = load(kept, axis * width, LONG) - raw(centres)[term * n_axes + axis]
+                squares = multiply_add(offset, offset, squares)
+            # The series is least at 1. Its power is then next to 0, yet not so small as to be slow to multiply.
+            exponent = lesser(squares * raw(rates)[term], 1)
+            power = multiply_add(multiply_add(exponent, 0.5, -1), exponent, 1)
+            for _ in range(SQUARINGS):
+                power = power * power
+            store(kept, (n_axes + term) * width, power)
+        for mode in range(n_modes):
+            total = zero + weight[n_terms * n_modes + mode]
+            for term in range(n_terms):
+                total = multiply_add(load(kept, (n_axes + term) * width, LONG), weight[term * n_modes + mode], total)
+            store(raw(out), mode * n_pixels + at, total)
 
 
 def _powers(dimensions: int) -> np.ndarray:

@@ -1,6 +1,10 @@
-"""What drives each pixel's oscillator. Every feature is local, and takes nothing from pixels with no data."""
+"""What drives each pixel's oscillator. Every feature is local, and takes nothing from pixels with no data.
 
-from collections.abc import Callable, Iterator
+Each function takes values of shape (channels, *shape), and returns features of shape (features, *shape).
+"""
+
+from collections.abc import Callable
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -11,43 +15,58 @@ from napari_quboseg.methods.scene import Scene
 from napari_quboseg.methods.shared.blur import blur
 
 Report = Callable[[], None]
-MEDIAN_SLAB = 2**16
+SLAB = 2**16
 BORDER_SHARE = 0.12
 
 
-def grey(pixels: np.ndarray, scene: Scene, window: int, report: Report) -> Iterator[np.ndarray]:
-    yield pixels
+def blurred(
+    values: np.ndarray, scene: Scene, sigma: float, report: Report, out: np.ndarray | None = None
+) -> np.ndarray:
+    out = np.empty_like(values) if out is None else out
+    with Crew(values.size, report) as crew:
+        crew.run(
+            blur, ((plane, sigma, scene.spacing, scene.valid, into) for plane, into in zip(values, out, strict=True))
+        )
+    return out
 
 
-def mean(pixels: np.ndarray, scene: Scene, window: int, report: Report) -> Iterator[np.ndarray]:
+def grey(values: np.ndarray, scene: Scene, window: int, report: Report) -> np.ndarray:
+    return values
+
+
+def mean(values: np.ndarray, scene: Scene, window: int, report: Report) -> np.ndarray:
     """The mean under a Gaussian that spreads as far as a box of the window's side."""
-    yield blur(pixels, window / 12**0.5, scene.spacing, scene.valid)
+    return blurred(values, scene, window / 12**0.5, report)
 
 
-def median(pixels: np.ndarray, scene: Scene, window: int, report: Report) -> Iterator[np.ndarray]:
+def median(values: np.ndarray, scene: Scene, window: int, report: Report) -> np.ndarray:
     halves = [round(window // 2 / step) for step in scene.spacing]
     if not scene.all_valid:
-        pixels = np.where(scene.valid[..., None], pixels, next(mean(pixels, scene, window, report)))
-    sizes, medians = [2 * half + 1 for half in halves], np.empty_like(pixels)
-    rows = max(MEDIAN_SLAB // pixels[0].size, 2 * sizes[0])
-    for top in range(0, len(pixels), rows):
-        report()
-        above = min(halves[0], top)
-        slab = ndimage.median_filter(pixels[top - above : top + rows + halves[0]], (*sizes, 1), mode="nearest")
-        medians[top : top + rows] = slab[above : above + rows]
-    yield medians
+        values = np.where(scene.valid, values, mean(values, scene, window, report))
+    sizes, medians = [2 * half + 1 for half in halves], np.empty_like(values)
+
+    def fill(channel: int, rows: slice) -> None:
+        above = min(halves[0], rows.start)
+        slab = ndimage.median_filter(values[channel, rows.start - above : rows.stop + halves[0]], sizes, mode="nearest")
+        medians[channel, rows] = slab[above : above + rows.stop - rows.start]
+
+    with Crew(values.size, report) as crew:
+        for channel in range(len(values)):
+            crew.over_spans(partial(fill, channel), scene.shape[0], max(SLAB // values[0, 0].size, 2 * sizes[0]))
+    return medians
 
 
-def morlet(pixels: np.ndarray, scene: Scene, window: int, report: Report) -> Iterator[np.ndarray]:
+def morlet(values: np.ndarray, scene: Scene, window: int, report: Report) -> np.ndarray:
     """The local mean, and the amplitude of Morlet wavelets of two wavelengths along every axis and diagonal."""
-    brightness = pixels.mean(-1)
-    yield blur(pixels, window, scene.spacing, scene.valid)
-    places = np.ogrid[tuple(map(slice, scene.shape))]
+    brightness, places = values.mean(0), np.ogrid[tuple(map(slice, scene.shape))]
     steps = [
         step
         for step in product((-1, 0, 1), repeat=scene.ndim)
         if step > (0,) * scene.ndim and np.count_nonzero(step) <= 2
     ]
+    features = np.empty((len(values) + 2 * len(steps), *scene.shape), np.float32)
+    blurred(values, scene, window, report, features[: len(values)])
+    amplitudes = iter(features[len(values) :])
     for wavelength in (0.8 * window, 1.6 * window):
         detail = brightness - blur(brightness, wavelength / 2, scene.spacing, scene.valid)
         for step in steps:
@@ -56,21 +75,35 @@ def morlet(pixels: np.ndarray, scene: Scene, window: int, report: Report) -> Ite
             wave = detail.astype(np.complex64)
             for rate, place in zip(rates, places, strict=True):
                 wave *= np.exp(1j * rate * place).astype(np.complex64)
+            report()
             parts = blur(wave[..., None].view(np.float32), wavelength / 2, scene.spacing, scene.valid)
-            yield blur(np.sqrt(np.hypot(parts[..., :1], parts[..., 1:])), window, scene.spacing, scene.valid)
+            report()
+            blur(
+                np.sqrt(np.abs(parts.view(np.complex64)[..., 0])), window, scene.spacing, scene.valid, next(amplitudes)
+            )
+    return features
 
 
-def auto(pixels: np.ndarray, scene: Scene, window: int, report: Report) -> Iterator[np.ndarray]:
+def auto(values: np.ndarray, scene: Scene, window: int, report: Report) -> np.ndarray:
     """The means over a very small window and a wider one, and how rough the image is."""
-    with Crew(scene.valid.size, report) as crew:
-        blurs = ((pixels, share * window, scene.spacing, scene.valid) for share in (0.14, 0.5, 0.3))
-        narrow, wide, detail = crew.run(blur, blurs)
-    yield from (narrow, wide)
-    detail -= pixels
-    roughness = np.sqrt(np.einsum("...c,...c->...", detail, detail) / np.float32(detail.shape[-1]))
-    report()
-    yield blur(roughness, 0.6 * window, scene.spacing, scene.valid)[..., None]
-    report()
+    features = np.empty((2 * len(values) + 1, *scene.shape), np.float32)
+    narrow, wide = np.split(features[:-1], 2)
+    # The room for the means first serves the roughness.
+    detail, roughness = blurred(values, scene, 0.3 * window, report, narrow), wide[0]
+
+    def fill(rows: slice) -> None:
+        squares = np.square(detail[:, rows] - values[:, rows])
+        np.sqrt(squares.mean(0), out=roughness[rows])
+
+    with Crew(values.size, report) as crew:
+        crew.over_spans(fill, scene.shape[0], SLAB // values[:, 0].size + 1)
+        first = [
+            (roughness, 0.6, features[-1]),
+            *((plane, 0.14, out) for plane, out in zip(values, narrow, strict=True)),
+        ]
+        crew.run(blur, ((plane, share * window, scene.spacing, scene.valid, out) for plane, share, out in first))
+    blurred(values, scene, 0.5 * window, report, wide)
+    return features
 
 
 def near_borders(examples: list[np.ndarray], window: int, rng: np.random.Generator) -> list[np.ndarray]:
@@ -80,7 +113,7 @@ def near_borders(examples: list[np.ndarray], window: int, rng: np.random.Generat
     """
     step = np.float32(np.arange(8 * window) < 4 * window).reshape(1, -1, 1)
     line = Scene(step, np.ones(step.shape[:2], bool), (1.0, 1.0))
-    profile = np.concatenate(list(auto(step, line, window, lambda: None)), -1)[0, 4 * window : 5 * window]
+    profile = auto(step.reshape(1, 1, -1), line, window, lambda: None)[:, 0, 4 * window : 5 * window].T
     n_channels, found = examples[0].shape[1] // 2, []
     for state, own in enumerate(examples):
         others = np.concatenate(

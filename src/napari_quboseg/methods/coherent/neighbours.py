@@ -1,84 +1,105 @@
 """What ties a pixel to others: the coupling of neighbouring oscillators, and the nearness of strokes."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from math import prod
 
 import numpy as np
 
+from napari_quboseg.compiled.native import kernel, raw
 from napari_quboseg.crew import Crew
-from napari_quboseg.energy.edges import ends_along
+from napari_quboseg.methods.coherent.features import blurred
 from napari_quboseg.methods.coherent.learned import Coupling, Tone
-from napari_quboseg.methods.coherent.oscillator import SPAN, values_of
+from napari_quboseg.methods.coherent.oscillator import values_of
 from napari_quboseg.methods.coherent.tone import is_noisy, neighbour_samples
 from napari_quboseg.methods.scene import Scene
-from napari_quboseg.methods.shared.blur import blur
-from napari_quboseg.methods.shared.contrast import contrast_weights, squared_steps, typical_step
+from napari_quboseg.methods.shared.band import Ties, neighbours
+from napari_quboseg.methods.shared.contrast import contrast_weights, mean_step
 from napari_quboseg.methods.shared.geodesic import geodesic_distance
+from napari_quboseg.methods.shared.scaling import sampled_places
 
 # The blur before edges are measured, and the share of a tie that an edge leaves.
 CLEAN, NOISY = (0.7, 0.05), (1.6, 0.25)
 OFF_CREST = 0.1
+SAMPLE = 2**14
 
 
 def choose_coupling(scene: Scene, tone: Tone, report: Callable[[], None]) -> Coupling:
     """Return a coupling of unit smoothness that follows the image's edges."""
     noisy = not tone.specks and is_noisy(*neighbour_samples(scene, tone, (0, 1, 4)))
     sigma, least = NOISY if noisy else CLEAN
-    edge_image(scene, tone, sigma)
-    report()
-    typical = typical_step(steps_of(scene, tone, sigma), scene.valid)
-    report()
+    typical = Steps(edge_image(scene, tone, sigma, report)).typical(scene.valid)
     return Coupling(smoothness=1, sigma=sigma, typical_step=typical, least=least)
 
 
-def edge_image(scene: Scene, tone: Tone, sigma: float) -> np.ndarray:
-    return scene.cached((tone, sigma), lambda: blur(values_of(scene, tone), sigma, scene.spacing, scene.valid))
+def edge_image(scene: Scene, tone: Tone, sigma: float, report: Callable[[], None]) -> np.ndarray:
+    return scene.cached((tone, sigma), lambda: blurred(values_of(scene, tone, report), scene, sigma, report))
 
 
-def steps_of(scene: Scene, tone: Tone, sigma: float) -> list[np.ndarray]:
-    return scene.cached(("coherent steps", tone, sigma), lambda: crests(edge_image(scene, tone, sigma)))
+class Steps:
+    """The squared steps of an image of shape (channels, *shape), measured only at the edges that are asked for.
+
+    A step counts in full only where it is steepest, so that a blurred border is thin.
+    """
+
+    def __init__(self, image: np.ndarray) -> None:
+        self._planes, self._shape = np.ascontiguousarray(image).reshape(len(image), -1), image.shape[1:]
+
+    def at(self, axis: int, lower: np.ndarray) -> np.ndarray:
+        """Return the step from each of some flat indices to the next pixel along an axis."""
+        steps = np.empty(len(lower), np.float32)
+        _crests(self._planes, prod(self._shape[axis + 1 :]), self._shape[axis], lower, steps)
+        return steps
+
+    def typical(self, valid: np.ndarray) -> float:
+        places = sampled_places(valid, SAMPLE)
+        sample = []
+        for axis, near, far in neighbours(places, valid.shape, 1):
+            sample.append(self.at(axis, places[near[valid.flat[far]]]))
+        return mean_step(np.concatenate(sample))
+
+    def ties(self, coupling: Coupling) -> Ties:
+        def weights(axis: int, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+            return (
+                coupling.smoothness * contrast_weights([self.at(axis, lower)], coupling.typical_step, coupling.least)[0]
+            )
+
+        return weights
+
+    def lengths(self, typical: float, spacing: Sequence[float], flat: float) -> Ties:
+        """Return what an edge costs a path: `flat` for each pixel and 1 for a typical step, so that borders are far."""
+        return lambda axis, lower, upper: flat * spacing[axis] + np.sqrt(self.at(axis, lower) / (typical or 1))
 
 
-def crests(image: np.ndarray) -> list[np.ndarray]:
-    """Return the squared step across every edge, whole only where it is steepest, so that a blurred border is thin."""
-    steps = squared_steps(image)
-    for axis, along in enumerate(steps):
-        first, second = ends_along(axis)
-        lower = np.zeros(along.shape, bool)
-        lower[first] = along[first] < along[second]
-        lower[second] |= along[second] < along[first]
-        along *= 1 - np.float32(1 - OFF_CREST) * lower
-    return steps
-
-
-def ties(steps: list[np.ndarray], coupling: Coupling, report: Callable[[], None]) -> list[np.ndarray]:
-    """Return the weight of every edge, from the squared steps across them."""
-
-    def fill(source: np.ndarray, out: np.ndarray, span: slice) -> None:
-        (loosened,) = contrast_weights([source[span]], coupling.typical_step, coupling.least)
-        np.multiply(loosened, coupling.smoothness, out=out[span])
-
-    weights = [np.empty(along.shape, np.float32) for along in steps]
-    with Crew(steps[0].size, report) as crew:
-        for along, out in zip(steps, weights, strict=True):
-            crew.over_spans(partial(fill, along.ravel(), out.ravel()), along.size, SPAN)
-    return weights
-
-
-def path_lengths(steps: list[np.ndarray], typical: float, spacing: Sequence[float], flat: float) -> list[np.ndarray]:
-    """Return what each edge costs a path: `flat` for each pixel and 1 for a typical step, so that borders are far."""
-    return [flat * pixel + np.sqrt(each / (typical or 1)) for each, pixel in zip(steps, spacing, strict=True)]
+@kernel
+def _crests(planes: np.ndarray, stride: int, length: int, lower: np.ndarray, out: np.ndarray) -> None:
+    value, (n_channels, n_pixels) = raw(planes), planes.shape
+    for edge in range(len(lower)):
+        place = raw(lower)[edge]
+        along = np.uint64(place) // np.uint64(stride) % np.uint64(length)
+        back, onward = stride if along > 0 else 0, stride if np.int64(along) + 2 < length else 0
+        before = here = after = np.float32(0)
+        for channel in range(n_channels):
+            near = channel * n_pixels + place
+            far = near + stride
+            first, second, third = (
+                value[near] - value[near - back],
+                value[far] - value[near],
+                value[far + onward] - value[far],
+            )
+            before, here, after = before + first * first, here + second * second, after + third * third
+        raw(out)[edge] = here * np.float32(OFF_CREST if (here < before) | (here < after) else 1)
 
 
 def remoteness(
-    scene: Scene, lengths: list[np.ndarray], n_classes: int, farthest: float, report: Callable[[], None]
+    strokes: np.ndarray, lengths: list[np.ndarray], n_classes: int, farthest: float, report: Callable[[], None]
 ) -> np.ndarray:
     """Return 0 for the class whose strokes are nearest, and up to 1 for those whose strokes are much farther."""
-    distances = np.full((n_classes, *scene.shape), farthest, np.float32)
-    for state in range(scene.n_painted):
-        report()
-        np.minimum(
-            geodesic_distance(lengths, np.asarray(scene.scribbles == state + 1), 2), farthest, out=distances[state]
-        )
+    distances = np.full((n_classes, *strokes.shape), farthest, np.float32)
+
+    def measure(state: int) -> None:
+        np.minimum(geodesic_distance(lengths, strokes == state + 1, 2), farthest, out=distances[state])
+
+    with Crew(strokes.size, report) as crew:
+        crew.run(measure, zip(range(strokes.max())))
     distances += 1
-    return np.moveaxis(1 - distances.min(0) / distances, 0, -1)
+    return 1 - distances.min(0) / distances

@@ -23,49 +23,53 @@ SPAN = 2**15
 
 
 def features_of(method: "Coherent", scene: Scene, tone: Tone, report: Callable[[], None]) -> np.ndarray:
-    """Return float32 features of shape (*shape, features)."""
-
-    def measure() -> np.ndarray:
-        found = FEATURES[method.features](values_of(scene, tone, report), scene, method.window, report)
-        # Each feature lies together in memory, which is how the drive reads them.
-        return np.moveaxis(np.array([plane for each in found for plane in np.moveaxis(each, -1, 0)]), 0, -1)
-
-    return scene.cached(("coherent features", tone, method.features, method.window), measure)
+    """Return float32 features of shape (features, *shape)."""
+    return scene.cached(
+        ("coherent features", tone, method.features, method.window),
+        lambda: FEATURES[method.features](values_of(scene, tone, report), scene, method.window, report),
+    )
 
 
-def values_of(scene: Scene, tone: Tone, report: Callable[[], None] = lambda: None) -> np.ndarray:
+def values_of(scene: Scene, tone: Tone, report: Callable[[], None]) -> np.ndarray:
+    """Return the toned values, of shape (channels, *shape)."""
+
     def prepare() -> np.ndarray:
-        values = toned(scene, tone)
-        return next(median(values, scene, 3, report)) if tone.specks else values
+        values = np.empty((len(tone.mixes[0]) if tone.mixes else scene.n_channels, *scene.shape), np.float32)
+
+        def fill(rows: slice) -> None:
+            values[:, rows] = np.moveaxis(toned(scene.crop((rows,)), tone), -1, 0)
+
+        with Crew(scene.pixels.size, report) as crew:
+            crew.over_spans(fill, scene.shape[0], 2 * SPAN // scene.pixels[0].size + 1)
+        return median(values, scene, 3, report) if tone.specks else values
 
     return scene.cached(tone, prepare)
 
 
 def infidelities(driven: np.ndarray, slots: tuple[int, ...]) -> np.ndarray:
-    """Return -log fidelity to each class's reference state, (..., classes), from the drives, (..., modes)."""
-    if driven.shape[-1] == 1:
-        states, references = evolved_states(driven, len(slots)), reference_states(len(slots))[list(slots)]
+    """Return -log fidelity to each class's reference state, (classes, pixels), from the drives, (modes, pixels)."""
+    if len(driven) == 1:
+        states, references = evolved_states(driven, len(slots)), reference_states(len(slots))[list(slots), None]
         return infidelity(states.astype(np.complex64), references.astype(np.complex64))
     # The fidelities of the modes multiply, and the sum of their logs expands into this.
     shares = np.clip(driven, 0, 1)
-    common = np.einsum("...k,...k->...", shares, shares) + 1
-    shares *= -2
-    shares += common[..., None]
-    shares *= AMPLITUDE**2 / 2
+    common = (np.square(shares).sum(0) + 1) / 2
+    np.subtract(common, shares, out=shares)
+    shares *= AMPLITUDE**2
     return shares
 
 
 def costs_of(features: np.ndarray, drive: Drive, slots: tuple[int, ...], report: Callable[[], None]) -> np.ndarray:
-    """Return -log fidelity to each class's reference state, (..., classes), times `cost_scale`."""
-    rows, evaluate = features.reshape(-1, features.shape[-1]), evaluator(drive)
-    costs = np.empty((len(rows), len(slots)), np.float32)
+    """Return -log fidelity to each class's reference state, (classes, *shape), times `cost_scale`."""
+    planes, evaluate = features.reshape(len(features), -1), evaluator(drive)
+    costs = np.empty((len(slots), planes.shape[1]), np.float32)
 
     def fill(span: slice) -> None:
-        np.multiply(infidelities(evaluate(rows[span]), slots), cost_scale(drive), out=costs[span])
+        np.multiply(infidelities(evaluate(planes[:, span]), slots), cost_scale(drive), out=costs[:, span])
 
-    with Crew(len(rows), report) as crew:
-        crew.over_spans(fill, len(rows), SPAN)
-    return costs.reshape(*features.shape[:-1], -1)
+    with Crew(planes.shape[1], report) as crew:
+        crew.over_spans(fill, planes.shape[1], SPAN)
+    return costs.reshape(-1, *features.shape[1:])
 
 
 def cost_scale(drive: Drive) -> float:

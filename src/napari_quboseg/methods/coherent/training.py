@@ -42,7 +42,8 @@ def train(method: "Coherent", scene: Scene, run: Run) -> Oscillators:
         raise InputError("Coherent learns from scribbles, and there are none. Paint strokes on at least two classes.")
     n_classes, report = method.class_count(scene), partial(run.report, "Learning the classes")
     tone = choose_tone(scene, adapt_to_noise=method.features == "auto")
-    features = features_of(method, scene, tone, report)
+    planes = features_of(method, scene, tone, report)
+    features = np.moveaxis(planes, 0, -1)
     sample, quota = sample_of(features, scene.valid, EXAMPLES), max(EXAMPLES // n_classes, FEWEST_EXAMPLES)
     examples = _painted(features, scene.scribbles, quota)
     examples += _unpainted(examples, sample, n_classes - scene.n_painted, run.rng)
@@ -61,16 +62,16 @@ def train(method: "Coherent", scene: Scene, run: Run) -> Oscillators:
         return fit_gaussians(examples, targets, sample, run.rng)
 
     drive, coupling = fitted(examples), choose_coupling(scene, tone, report)
-    sketch = Sketch(scene, scene.scribbles, features, edge_image(scene, tone, coupling.sigma))
-    costs, remote = costs_of(sketch.scene.pixels, drive, slots, report), sketch.remoteness(n_classes, report)
-    need, trust = _need_and_trust(costs[sketch.scene.valid], remote[sketch.scene.valid])
+    sketch = Sketch(scene, scene.scribbles, planes, edge_image(scene, tone, coupling.sigma, report))
+    costs, remote = costs_of(sketch.features, drive, slots, report), sketch.remoteness(n_classes, report)
+    need, trust = _need_and_trust(costs, remote, sketch.scene.valid)
     coupling = coupling.replace(smoothness=_given(method.smoothness, SMOOTHNESS * need * sketch.zoom))
     nearness = NEARNESS * need * trust
     nearness = _given(method.nearness, nearness if nearness >= LEAST_NEARNESS and n_classes == scene.n_painted else 0)
 
     for refit in range(_given(method.refits, REFITS if nearness else 0)):
         if refit:
-            costs = costs_of(sketch.scene.pixels, drive, slots, report)
+            costs = costs_of(sketch.features, drive, slots, report)
         regions = sketch.stroked_regions(costs + nearness * remote, coupling, run, f"Refit {refit + 1}")
         grown = (sample_of(sketch.scene.pixels, region, quota) for region in regions)
         drive = fitted([np.concatenate([first[::4], more]) for first, more in zip(examples, grown, strict=True)])
@@ -90,11 +91,13 @@ def _given(setting: T | None, chosen: T) -> T:
     return chosen if setting is None else setting
 
 
-def _need_and_trust(costs: np.ndarray, remote: np.ndarray) -> tuple[float, float]:
+def _need_and_trust(costs: np.ndarray, remote: np.ndarray, valid: np.ndarray) -> tuple[float, float]:
     """Return how much the features need help, and how far the nearest stroke can be trusted, each up to 1."""
-    ranked = np.sort(costs, -1)
-    margins = np.minimum((ranked[:, 1] - ranked[:, 0]) / FULL_MARGIN, 1)
-    agreement = np.average(costs.argmin(-1) == remote.argmin(-1), weights=margins + 1e-6)
+    least = costs.min(0)
+    leads = costs == least
+    second = np.where(leads.sum(0) > 1, least, (costs + leads * np.float32(FULL_MARGIN)).min(0))
+    margins = ((second - least) / FULL_MARGIN)[valid]
+    agreement = np.average((leads & (remote == 0)).any(0)[valid], weights=margins + 1e-6)
     need = np.clip((1 - margins.mean()) / FULL_DOUBT, LEAST_NEED, 1)
     return float(need), float(np.interp(agreement, AGREEMENT, (0, 1)))
 

@@ -1,15 +1,18 @@
 """A coarser grid of blocks, on which a large region is solved quickly and its noise averages out."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import count
 from math import prod
 from typing import Self
 
 import numpy as np
 
+from napari_quboseg.crew import Crew
+from napari_quboseg.energy.edges import ends_along
 from napari_quboseg.methods.scene import Scene
+from napari_quboseg.methods.shared.band import SPAN, Ties
 
 
 @dataclass(frozen=True)
@@ -40,13 +43,59 @@ class Blocks:
 
     def sum(self, values: np.ndarray) -> np.ndarray:
         """Return each block's total. Axes after the spatial ones are kept."""
-        return self._sum_along(values, range(len(self.shape)))
+        for axis, (size, skipped) in enumerate(zip(self.sizes, self.skipped, strict=True)):
+            shape = (*values.shape[:axis], len(self._lengths(axis)), *values.shape[axis + 1 :])
+            lines, values = values.swapaxes(0, axis), np.zeros(shape, np.result_type(values, np.float32))
+            for offset in range(size):
+                part = lines[offset::size]
+                values.swapaxes(0, axis)[(offset + skipped) // size :][: len(part)] += part
+        return values
 
-    def across(self, weights: np.ndarray, axis: int) -> np.ndarray:
-        """Return the total weight between each two blocks, from that of the pixels' edges along an axis."""
-        size = self.sizes[axis]
-        between = weights.swapaxes(0, axis)[size - self.skipped[axis] - 1 :: size].swapaxes(0, axis)
-        return self._sum_along(between, (other for other in range(len(self.shape)) if other != axis))
+    def centres(self) -> list[np.ndarray]:
+        """Return where the middle of each block lies along each axis."""
+        sides = zip(self.shape, self.sizes, self.skipped, strict=True)
+        return [(np.arange(-skip, length, size) + size // 2).clip(0, length - 1) for length, size, skip in sides]
+
+    def marks(self, scribbles: np.ndarray) -> np.ndarray:
+        """Return each block's stroke, or one of them if it has several."""
+        painted = np.unravel_index(np.flatnonzero(scribbles > 0), self.shape)
+        marks = np.zeros([len(each) for each in self.centres()], np.uint8)
+        marks[tuple((at + skip) // size for at, skip, size in zip(painted, self.skipped, self.sizes, strict=True))] = (
+            scribbles[painted]
+        )
+        return marks
+
+    def between(self, measure: Ties, combine: np.ufunc, report: Callable[[], None]) -> list[np.ndarray]:
+        """Combine a measure of the pixels' edges along the line from each block's centre to the next one's.
+
+        Return a float32 array for each axis, in the layout of `Potts.grid`.
+        """
+        strides = [prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))]
+
+        def fill(axis: int, out: np.ndarray, rows: slice) -> None:
+            def at_offset(offset: int) -> np.ndarray:
+                lines = centres.copy()
+                lines[axis] = np.minimum(lines[axis][:-1] + offset, lines[axis][1:] - 1)
+                lower = reduce(np.add.outer, map(np.multiply, [lines[0][rows], *lines[1:]], strides)).ravel()
+                return measure(axis, lower, lower + strides[axis])
+
+            out[rows] = reduce(combine, map(at_offset, range(self.sizes[axis]))).reshape(out[rows].shape)
+
+        centres = self.centres()
+        counts = np.array([len(each) for each in centres])
+        found = [np.empty(counts - step, np.float32) for step in np.eye(len(counts), dtype=int)]
+        with Crew(prod(self.shape), report) as crew:
+            for axis, out in enumerate(found):
+                crew.over_spans(partial(fill, axis, out), len(out), SPAN // int(counts[1:].prod()) + 1)
+        return found
+
+    def cross_sections(self, valid: np.ndarray) -> list[np.ndarray]:
+        """Return about how many edges between valid pixels join each two blocks, in the layout of `Potts.grid`."""
+        counts, found = self.sum(valid), []
+        for axis in range(valid.ndim):
+            areas = counts / self._lengths(axis).astype(np.float32).reshape(-1, *[1] * (valid.ndim - axis - 1))
+            found.append(np.minimum(*(areas[end] for end in ends_along(axis))))
+        return found
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         counts = reduce(np.multiply.outer, map(self._lengths, range(len(self.shape)))).astype(np.float32)
@@ -67,13 +116,3 @@ class Blocks:
     def _lengths(self, axis: int) -> np.ndarray:
         starts = np.arange(-self.skipped[axis], self.shape[axis], self.sizes[axis]).clip(0)
         return np.diff(starts, append=self.shape[axis])
-
-    def _sum_along(self, values: np.ndarray, axes: Iterable[int]) -> np.ndarray:
-        for axis in axes:
-            size, skipped = self.sizes[axis], self.skipped[axis]
-            shape = (*values.shape[:axis], len(self._lengths(axis)), *values.shape[axis + 1 :])
-            lines, values = values.swapaxes(0, axis), np.zeros(shape, np.result_type(values, np.float32))
-            for offset in range(size):
-                part = lines[offset::size]
-                values.swapaxes(0, axis)[(offset + skipped) // size :][: len(part)] += part
-        return values

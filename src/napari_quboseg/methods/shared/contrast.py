@@ -27,6 +27,11 @@ def typical_step(steps: Sequence[np.ndarray], valid: np.ndarray) -> float:
     sample = np.concatenate(
         [sample_of(along, valid[first] & valid[second]) for along, (first, second) in zip(steps, ends, strict=True)]
     )
+    return mean_step(sample)
+
+
+def mean_step(sample: np.ndarray) -> float:
+    """Return the mean of some squared steps, with the very steepest drawn in."""
     if not sample.any():
         return 0.0
     ceiling = np.quantile(sample, STEEPEST_SHARE) or sample.max()

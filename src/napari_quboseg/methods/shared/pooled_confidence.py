@@ -10,9 +10,14 @@ def pooled_confidence(
     costs: np.ndarray, states: np.ndarray, scene: Scene, sigma: float, sharpness: float
 ) -> np.ndarray:
     """Return the probability of each pixel's state under the costs round it, times that state's share round it."""
-    odds = blur(costs, sigma, scene.spacing, scene.valid)
-    odds -= odds.min(-1, keepdims=True)
-    np.exp(odds * np.float32(-sharpness), out=odds)
-    odds /= odds.sum(-1, keepdims=True)
-    odds *= blur(states[..., None] == np.arange(costs.shape[-1]), 0.75 * sigma, scene.spacing, scene.valid)
-    return np.take_along_axis(odds, states[..., None], -1)[..., 0]
+    odds = np.empty((costs.shape[-1], *scene.shape), np.float32)
+    for state, plane in enumerate(odds):
+        blur(costs[..., state], sigma, scene.spacing, scene.valid, plane)
+    odds -= odds.min(0)
+    odds *= -sharpness
+    np.exp(odds, out=odds)
+    confidence = np.zeros(scene.shape, np.float32)
+    for state, plane in enumerate(odds):
+        inside = states == state
+        confidence += blur(inside, 0.75 * sigma, scene.spacing, scene.valid) * plane * inside
+    return confidence / odds.sum(0)

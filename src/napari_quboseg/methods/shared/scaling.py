@@ -15,15 +15,20 @@ FARTHEST = 1e6
 
 def sample_of(values: np.ndarray, valid: np.ndarray, size: int = SAMPLE_SIZE) -> np.ndarray:
     """Return the entries of `values` at about `size` valid pixels, the same ones on every call."""
-    count = int(np.count_nonzero(valid))
-    if count <= size:
-        return values[valid]
-    draws = min(valid.size, size * valid.size // count)
-    places = (_remembered_places if draws <= SAMPLE_SIZE else _random_places)(valid.size, draws)
-    places = places[valid.flat[places]]
+    places = sampled_places(valid, size)
     if values.flags.c_contiguous:
         return values.reshape(valid.size, *values.shape[valid.ndim :]).take(places, 0)
     return values[np.unravel_index(places, valid.shape)]
+
+
+def sampled_places(valid: np.ndarray, size: int) -> np.ndarray:
+    """Return the flat indices of about `size` valid pixels, in order."""
+    count = int(np.count_nonzero(valid))
+    if count <= size:
+        return np.flatnonzero(valid)
+    draws = min(valid.size, size * valid.size // count)
+    places = (_remembered_places if draws <= SAMPLE_SIZE else _random_places)(valid.size, draws)
+    return places[valid.flat[places]]
 
 
 def _random_places(n_pixels: int, count: int) -> np.ndarray:
@@ -55,7 +60,10 @@ class Scaling(Record):
 
     def apply(self, scene: Scene) -> np.ndarray:
         """Return the scaled pixels as a new float32 array of shape (*shape, channels)."""
-        low, span = (np.asarray(values, scene.pixels.dtype) for values in (self.low, self.span))
+        # Repeated for a whole row, because numpy is slow along a short axis.
+        low, span = (
+            np.tile(np.asarray(values, scene.pixels.dtype), (scene.shape[-1], 1)) for values in (self.low, self.span)
+        )
         with np.errstate(over="ignore"):
             scaled = scene.pixels - low
             scaled /= span

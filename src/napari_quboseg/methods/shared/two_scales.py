@@ -1,36 +1,150 @@
-"""Solve a strongly smoothed grid on blocks, and then on the pixels along the borders that this finds."""
+"""Solve a strongly smoothed grid on blocks, and then on the pixels along the borders that this finds.
+
+Costs have the shape (classes, *shape). The problem on all the pixels is never stated, unless most are in doubt.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from scipy import ndimage
 
+from napari_quboseg.crew import Crew
+from napari_quboseg.energy.edges import ends_along
 from napari_quboseg.energy.potts import FREE, Potts
 from napari_quboseg.methods.base import Run
 from napari_quboseg.methods.scene import Scene
+from napari_quboseg.methods.shared.band import Ties, band_problem
 from napari_quboseg.methods.shared.blocks import Blocks
 from napari_quboseg.methods.shared.borders import on_border
-from napari_quboseg.methods.shared.undecided import solve_undecided
 
-# How many more blocks a border may cross, so that where it ends up hardly depends on where the blocks lie.
-PLAY = 2
+# A node of a graph takes about twice the time of a node of a grid, and more memory.
+MOST_SHARE_AS_GRAPH = 0.4
+SPAN = 2**17
+
+Report = Callable[[], None]
 
 
-def solve_on_two_scales(problem: Potts, scene: Scene, side: int, run: Run, stage: str) -> np.ndarray:
-    """Return states for a problem on the scene's pixels whose regions are wider than `side`."""
-    blocks = Blocks.of_side(scene, side)
+def solve_on_two_scales(
+    scene: Scene,
+    costs: np.ndarray,
+    ties: float | Ties,
+    blocks: Blocks,
+    run: Run,
+    stage: str,
+    *,
+    play: int,
+    contrary: float | None = None,
+    steady: bool = False,
+) -> np.ndarray:
+    """Return the states of the scene's pixels.
+
+    A pixel is solved again if it is within `play` of a border between blocks, if its block is painted, or if its own
+    costs are `contrary` or more against its block's state, as in a small object.
+    """
+    report, solve = partial(run.report, stage), partial(run.solve, thorough=True, steady=steady)
     if max(blocks.sizes) == 1:
-        return run.solve(problem, stage, thorough=True, steady=True).states
-    run.report(stage)
-    rough = run.solve(on_blocks(problem, blocks), stage, to_pixels=blocks.repeat, thorough=True, steady=True).states
-    guess, in_doubt = blocks.repeat(rough), on_border(rough)
+        return solve(on_pixels(scene, costs, ties, report), stage).states
+    guess = blocks.repeat(solve(on_blocks(scene, costs, ties, blocks, report), stage, to_pixels=blocks.repeat).states)
+    undecided = np.zeros(scene.shape, bool) if contrary is None else _objecting(costs, guess, contrary, report)
+    undecided = _widened(undecided, 1, report) | _widened(on_border(guess), play - 1, report)
     if scene.scribbles is not None:
-        in_doubt |= blocks.any((scene.scribbles > 0) & (scene.scribbles - 1 != guess))
-    band = blocks.repeat(ndimage.maximum_filter(in_doubt, 2 * PLAY + 1))
-    return solve_undecided(problem, guess, band, run, "Borders", steady=True)
+        undecided |= blocks.repeat(blocks.marks(scene.scribbles) > 0)
+    return solve_undecided(scene, costs, ties, guess, undecided, run, steady=steady)
 
 
-def on_blocks(problem: Potts, blocks: Blocks) -> Potts:
-    """Return the problem, up to a constant, that is left when the free pixels of each block share one state."""
-    costs = problem.costs if problem.held is None else problem.costs * (problem.held == FREE)[..., None]
-    return Potts.grid(
-        blocks.sum(costs), [blocks.across(edges.weights, axis) for axis, edges in enumerate(problem.edges)]
-    )
+def on_pixels(scene: Scene, costs: np.ndarray, ties: float | Ties, report: Report) -> Potts:
+    weights = Blocks.of_side(scene, 1).between(ties, np.minimum, report) if callable(ties) else ties
+    return scene.potts(_by_node(costs, report).reshape(*scene.shape, -1), weights)
+
+
+def on_blocks(scene: Scene, costs: np.ndarray, ties: float | Ties, blocks: Blocks, report: Report) -> Potts:
+    """Return the problem in which each block takes one state, and a border between two takes the weakest ties."""
+    with Crew(costs.size, report) as crew:
+        sums = np.stack(
+            crew.run(lambda plane: blocks.sum(plane if scene.all_valid else plane * scene.valid), zip(costs)), -1
+        )
+    weakest = blocks.between(ties, np.minimum, report) if callable(ties) else [ties] * scene.ndim
+    marks = None if scene.scribbles is None else blocks.marks(scene.scribbles)
+    valid = np.ones(sums.shape[:-1], bool) if scene.all_valid else blocks.any(scene.valid)
+    weights = list(map(np.multiply, blocks.cross_sections(scene.valid), weakest))
+    report()
+    return replace(scene, pixels=sums, valid=valid, scribbles=marks).potts(sums, weights)
+
+
+def solve_undecided(
+    scene: Scene,
+    costs: np.ndarray,
+    ties: float | Ties,
+    guess: np.ndarray,
+    undecided: np.ndarray,
+    run: Run,
+    *,
+    steady: bool = False,
+) -> np.ndarray:
+    """Return the best states for the `undecided` pixels, with the others held at their strokes or at `guess`."""
+    report, solve = partial(run.report, "Borders"), partial(run.solve, stage="Borders", thorough=True, steady=steady)
+    report()
+    undecided = undecided & scene.valid
+    if scene.scribbles is not None:
+        painted = np.flatnonzero(scene.scribbles > 0)
+        guess = guess.copy()
+        guess.put(painted, scene.scribbles.take(painted) - 1)
+        undecided.put(painted, False)
+    if np.count_nonzero(undecided) >= MOST_SHARE_AS_GRAPH * guess.size:
+        held = np.where(undecided | ~scene.valid, np.int16(FREE), guess)
+        return solve(on_pixels(replace(scene, scribbles=None), costs, ties, report).hold(held)).states
+    places, valid = np.flatnonzero(undecided), scene.valid.reshape(-1)
+    if not len(places):
+        return guess
+
+    def to_pixels(found: np.ndarray) -> np.ndarray:
+        whole = guess.copy()
+        whole.put(places, found)
+        return whole
+
+    def weights(axis: int, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+        found = (ties(axis, lower, upper) if callable(ties) else np.full(len(lower), ties, np.float32)) / scene.spacing[
+            axis
+        ]
+        return found if scene.all_valid else found * (valid.take(lower) & valid.take(upper))
+
+    band = band_problem(_by_node(costs, report, places), places, guess, weights, report)
+    return to_pixels(solve(band, to_pixels=to_pixels, brief=not steady).states)
+
+
+def _by_node(costs: np.ndarray, report: Report, places: np.ndarray | None = None) -> np.ndarray:
+    """Return the costs of all the pixels, or of those at some flat indices, as (nodes, classes)."""
+    planes = costs.reshape(len(costs), -1)
+    rows = np.empty((planes.shape[1] if places is None else len(places), len(costs)), costs.dtype)
+
+    def fill(span: slice) -> None:
+        for state, plane in enumerate(planes):
+            rows[span, state] = plane[span if places is None else places[span]]
+
+    with Crew(len(rows), report) as crew:
+        crew.over_spans(fill, len(rows), SPAN // len(costs))
+    return rows
+
+
+def _objecting(costs: np.ndarray, guess: np.ndarray, contrary: float, report: Report) -> np.ndarray:
+    planes, states, found = costs.reshape(len(costs), -1), guess.reshape(-1), np.zeros(guess.size, bool)
+
+    def judge(span: slice) -> None:
+        limit = planes[:, span].min(0) + contrary
+        for state, plane in enumerate(planes):
+            found[span] |= (plane[span] >= limit) & (states[span] == state)
+
+    with Crew(guess.size, report) as crew:
+        crew.over_spans(judge, guess.size, SPAN)
+    return found.reshape(guess.shape)
+
+
+def _widened(mask: np.ndarray, steps: int, report: Report) -> np.ndarray:
+    for near, far in [*map(ends_along, range(mask.ndim))] * steps:
+        report()
+        wider = mask.copy()
+        wider[near] |= mask[far]
+        wider[far] |= mask[near]
+        mask = wider
+    return mask
