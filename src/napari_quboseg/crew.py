@@ -4,11 +4,14 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import zip_longest
+from threading import RLock
 from typing import Any, Self
 
 WORTH_THREADS = 1 << 17
 """The fewest nodes or pixels for which a second thread pays."""
 MOST_THREADS = 8
+_cores = RLock()
+"""Held by the thread whose crew has the cores. Crews of other threads, as in a chunked run, work alone meanwhile."""
 
 
 class Crew:
@@ -19,14 +22,17 @@ class Crew:
 
     def __init__(self, n_nodes: int, poll: Callable[[], None]) -> None:
         self.poll = poll
-        threads = min(os.cpu_count() or 1, MOST_THREADS) if n_nodes >= WORTH_THREADS else 1
-        self._pool = ThreadPoolExecutor(threads, "quboseg-crew") if threads > 1 else None
+        self._threads = min(os.cpu_count() or 1, MOST_THREADS) if n_nodes >= WORTH_THREADS else 1
+        self._pool: ThreadPoolExecutor | None = None
 
     def __enter__(self) -> Self:
+        if self._threads > 1 and _cores.acquire(blocking=False):
+            self._pool = ThreadPoolExecutor(self._threads, "quboseg-crew")
         return self
 
     def __exit__(self, *error: object) -> None:
         if self._pool is not None:
+            _cores.release()
             self._pool.shutdown(cancel_futures=True)
 
     def run(

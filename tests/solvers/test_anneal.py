@@ -46,11 +46,11 @@ def test_negative_smoothness_makes_a_chessboard():
 def test_more_effort_and_a_sound_schedule_end_lower():
     problem = noisy_blobs((64, 64), 4, 1.5, 1.5)
 
-    def energy(thorough=False, **settings):
-        return qs.solve(problem, qs.Anneal(**{"reads": 1, "sweeps": 30} | settings), thorough=thorough).energy
+    def energy(effort="usual", **settings):
+        return qs.solve(problem, qs.Anneal(**{"reads": 1, "sweeps": 30} | settings), effort=effort).energy
 
     assert energy(sweeps=500) < energy() < energy(beta_end=0.01)
-    assert energy(reads=4) == energy(thorough=True) < energy()
+    assert energy(reads=4) == energy(effort="thorough") < energy()
     assert energy(schedule="linear") != energy()
 
 

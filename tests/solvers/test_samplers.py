@@ -41,8 +41,8 @@ def test_a_weak_one_hot_weight_breaks_samples_and_the_result_says_so():
 
 def test_a_sampler_gets_a_seed_and_more_reads_when_thorough():
     problem, tracked = noisy_blobs((6, 6), 3, 1, 1), dimod.TrackingComposite(dimod.RandomSampler())
-    for thorough in (False, True):
-        qs.solve(problem, tracked, thorough=thorough)
+    for effort in ("usual", "thorough"):
+        qs.solve(problem, tracked, effort=effort)
     assert [len(samples) for samples in tracked.outputs] == [10, 40]
     seeded = [qs.solve(problem, neal.SimulatedAnnealingSampler()) for _ in range(2)]
     assert np.array_equal(seeded[0].states, seeded[1].states)

@@ -155,6 +155,13 @@ class Potts:
         """Return uint8 `states` with every held node at its held state."""
         return states if self.held is None else states * (self.held == FREE) + np.maximum(self.held, 0).astype(np.uint8)
 
+    def listed_edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the flat indices of the two ends, and the float64 weight, of every edge whose weight is not 0."""
+        number = np.arange(self.n_nodes).reshape(self.shape)
+        listed = [(number[a][w != 0], number[b][w != 0], w[w != 0].astype(float)) for a, b, w in self.edges]
+        first, second, weights = map(np.concatenate, zip(*listed, strict=True))
+        return first, second, weights
+
     def checked_states(self, states: ArrayLike, lowest: int = 0) -> np.ndarray:
         """Return `states` as an array, or refuse them if they do not fit this problem."""
         states = np.asarray(states)
@@ -204,6 +211,11 @@ class Potts:
         from napari_quboseg.energy.qubo import encode
 
         return encode(self).bqm
+
+
+def gap_between(energy: float, bound: float) -> float:
+    """Return how far an energy is above its bound, as a share of the larger of their sizes."""
+    return max(energy - bound, 0.0) / (max(abs(energy), abs(bound)) or 1)
 
 
 def _pin(costs: np.ndarray, nodes: np.ndarray, states: np.ndarray | int) -> None:

@@ -83,9 +83,8 @@ def encode(problem: Potts, one_hot_weight: float | None = None) -> Encoding:
         sum of its edges' absolute weights and a small margin, which keeps every ground state valid.
     """
     free = np.ones(problem.shape, bool) if problem.held is None else problem.held == FREE
-    number = np.cumsum(free).reshape(problem.shape) - 1
-    listed = [(number[a][w != 0], number[b][w != 0], w[w != 0].astype(float)) for a, b, w in problem.edges]
-    first, second, weights = map(np.concatenate, zip(*listed, strict=True))
+    number, (first, second, weights) = np.cumsum(free) - 1, problem.listed_edges()
+    first, second = number[first], number[second]
     costs = problem.costs[free].astype(float)
     if problem.n_classes == 2:
         bqm = _two_class(costs, first, second, weights)

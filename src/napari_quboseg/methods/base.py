@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 from pydantic import Field
 
+from napari_quboseg.energy.effort import Effort
 from napari_quboseg.energy.potts import MAX_CLASSES, Potts
 from napari_quboseg.errors import InputError
 from napari_quboseg.methods.exhibits import Exhibits
@@ -36,15 +37,12 @@ class Run(Protocol):
         *,
         start: np.ndarray | None = None,
         to_pixels: Callable[[np.ndarray], np.ndarray] | None = None,
-        thorough: bool = False,
-        steady: bool = False,
-        brief: bool = False,
+        effort: Effort = "usual",
     ) -> Answer:
         """Minimise one problem. `stage` names it on the plot, as in "EM round 2".
 
         A problem in the scene's shape is previewed as it is solved; for another, `to_pixels` maps its states to the
-        scene. `thorough` asks a solver that samples for more reads. `steady` asks message passing to settle near-ties
-        slowly, so that chunks agree under heavy smoothing, and `brief` for the few rounds that a narrow band needs.
+        scene.
         """
 
     def report(self, stage: str) -> None:

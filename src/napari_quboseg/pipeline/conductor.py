@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from napari_quboseg.energy.effort import Effort
 from napari_quboseg.energy.potts import Potts
 from napari_quboseg.errors import SolverError
 from napari_quboseg.pipeline.trace import OnStep, Solve, Step, Trace
@@ -58,9 +59,7 @@ class Conductor:
         *,
         start: np.ndarray | None = None,
         to_pixels: ToLabels | None = None,
-        thorough: bool = False,
-        steady: bool = False,
-        brief: bool = False,
+        effort: Effort = "usual",
     ) -> Solution:
         if self.failure is not None:
             return self._unsolved(problem, start)
@@ -79,16 +78,7 @@ class Conductor:
 
         start = self._earlier(problem, stage) if start is None else start
         try:
-            solution = solve(
-                problem,
-                self.engine,
-                start=start,
-                rng=self.rng,
-                on_step=note,
-                thorough=thorough,
-                steady=steady,
-                brief=brief,
-            )
+            solution = solve(problem, self.engine, start=start, rng=self.rng, on_step=note, effort=effort)
         except SolverError as error:
             if error.states is None and not before:
                 raise

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_quboseg.energy.potts import gap_between
+
 
 @dataclass(frozen=True)
 class Solve:
@@ -17,10 +19,7 @@ class Solve:
     @property
     def gap(self) -> float | None:
         """The most by which the last energy can exceed the optimum, as a share of it. None without a bound."""
-        if self.bound is None or not self.energies:
-            return None
-        excess = max(self.energies[-1] - self.bound, 0.0)
-        return excess and excess / max(abs(self.energies[-1]), abs(self.bound))
+        return None if self.bound is None or not self.energies else gap_between(self.energies[-1], self.bound)
 
 
 @dataclass(frozen=True)

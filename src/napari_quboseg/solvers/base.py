@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from napari_quboseg.energy.effort import Effort
 from napari_quboseg.energy.potts import Potts
 from napari_quboseg.settings import Settings
 
@@ -53,12 +54,12 @@ class Request:
     """States to start from: a hint, which agrees with the held nodes."""
     rng: np.random.Generator
     on_progress: OnProgress
-    thorough: bool = False
-    """Whether a solver that samples should take more reads than usual."""
-    steady: bool = False
-    """Whether near-ties should be settled slowly, so that overlapping problems settle them alike."""
-    brief: bool = False
-    """Whether every node is a few steps from a held one, so that a few rounds of messages settle it."""
+    effort: Effort = "usual"
+
+    @property
+    def thorough(self) -> bool:
+        """Whether a solver that samples should take more reads than usual."""
+        return self.effort in ("thorough", "steady")
 
     def poll(self) -> None:
         """Give the caller a chance to cancel."""

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from napari_quboseg.energy.effort import Effort
 from napari_quboseg.energy.potts import Potts
 from napari_quboseg.errors import InputError
 from napari_quboseg.solvers.base import Engine, OnProgress, Request, Solution, Solver
@@ -46,9 +47,7 @@ def solve(
     start: ArrayLike | None = None,
     rng: Seed = 0,
     on_step: OnProgress | None = None,
-    thorough: bool = False,
-    steady: bool = False,
-    brief: bool = False,
+    effort: Effort = "usual",
 ) -> Solution:
     """Minimise a Potts energy.
 
@@ -63,20 +62,17 @@ def solve(
         The default is fixed, so a rerun repeats.
     on_step : callable, optional
         Receives a `Progress`. Raising from it cancels the solve.
-    thorough : bool
-        Asks a solver that samples for more reads.
-    steady : bool
-        Asks message passing to settle near-ties slowly, so that overlapping problems agree. It takes twice as long.
-    brief : bool
-        Asks message passing for a few fixed rounds, which suit a narrow band between held nodes.
+    effort : {"usual", "thorough", "steady", "brief"}
+        "thorough" asks a solver that samples for more reads. "steady" does too, and has message passing settle
+        near-ties slowly. "brief" gives message passing a few fixed rounds, for a narrow band between held nodes.
     """
     if not isinstance(problem, Potts):
         raise InputError(f"solve takes a Potts problem, not {type(problem).__name__}. Build one with Potts.grid.")
+    if effort not in get_args(Effort):
+        raise InputError(f"effort must be one of {get_args(Effort)}, not {effort!r}.")
     start = None if start is None else problem.with_held(problem.checked_states(start).astype(np.uint8, order="C"))
     with open_solver(solver) as engine:
         needs_solver = problem.has_edges and problem.n_classes > 1
         minimise = engine.minimise if needs_solver else Argmin().minimise
-        request = Request(
-            start, np.random.default_rng(rng), on_step or (lambda progress: None), thorough, steady, brief
-        )
+        request = Request(start, np.random.default_rng(rng), on_step or (lambda progress: None), effort)
         return replace(minimise(problem, request), qpu=engine.qpu)

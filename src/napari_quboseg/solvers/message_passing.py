@@ -77,10 +77,10 @@ class MessagePassing(LocalSolver):
                 best.offer(messages.states)
                 best.energy = problem.energy(best.states)
 
-            boosting = STEADY if request.steady else QUICK
+            boosting = STEADY if request.effort == "steady" else QUICK
             boost, enough = boosting.first, SOLVED if self.tolerance is None else self.tolerance
             slow = SLOW_BOUND * min(problem.n_nodes / 3000, 1)
-            rounds, fixed = self.passes // 2 - 1, BRIEF if request.brief and self.tolerance is None else ()
+            rounds, fixed = self.passes // 2 - 1, BRIEF if request.effort == "brief" and self.tolerance is None else ()
             for done in range(min(rounds, len(fixed) or rounds)):
                 request.on_progress(Progress(best.energy, min(bound, best.energy), best.states.copy))
                 excess = best.energy - scaled.floor

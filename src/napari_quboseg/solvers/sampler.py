@@ -8,7 +8,7 @@ from pydantic import Field
 
 from napari_quboseg.energy.potts import Potts
 from napari_quboseg.energy.qubo import encode
-from napari_quboseg.errors import InputError, SolverError
+from napari_quboseg.errors import InputError, SolverError, needing_extras
 from napari_quboseg.solvers.background import finished
 from napari_quboseg.solvers.base import Progress, Request, Solution
 from napari_quboseg.solvers.guards import MAX_VARIABLES, refuse_large_qubo
@@ -63,10 +63,8 @@ def as_solver(sampler: object) -> Sampler:
         raise InputError(f"solver must be a solver such as GraphCut(), or a dimod.Sampler, not {given}.")
     kind = type(sampler).__name__
     if isinstance(sampler, dimod.Structured):
-        try:
+        with needing_extras(f"Embedding for {kind}"):
             from dwave.system import EmbeddingComposite
-        except ImportError as error:
-            raise InputError(f'{kind} needs an embedding. Run pip install ".[qpu]" in the project folder.') from error
         sampler = EmbeddingComposite(sampler)
     return Sampler(kind=kind, sampler=sampler)
 

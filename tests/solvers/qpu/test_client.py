@@ -70,7 +70,7 @@ def test_the_labels_are_the_chips_even_when_they_are_poor(leap):
 
 def test_settings_reach_the_job(leap):
     leap.chips = [describe_chip(size=6), describe_chip(size=4, name="Small")]
-    qs.solve(noisy_grid((8, 8)), QPU(chip="Small", reads=7, annealing_time=33), thorough=True)
+    qs.solve(noisy_grid((8, 8)), QPU(chip="Small", reads=7, annealing_time=33), effort="thorough")
     assert leap.jobs[0].chip["identity"]["name"] == "Small"
     assert leap.jobs[0].params == {"num_reads": 7, "annealing_time": 33}
 

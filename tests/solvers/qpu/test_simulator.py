@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
 import napari_quboseg as qs
 from napari_quboseg.errors import InputError
@@ -18,6 +19,13 @@ def test_a_noisy_image_with_dead_qubits_ends_near_the_optimum(n_classes, most):
     assert solution.energy <= qs.solve(problem).bound * (1 + most)
     assert solution.qpu.jobs > 1
     assert solution.qpu.longest_chain == 1
+
+
+def test_wide_regions_end_on_the_right_side_in_heavy_noise():
+    rng = np.random.default_rng(1)
+    image = (gaussian_filter(rng.normal(size=(100, 100)), 5) > 0) + rng.normal(0, 1.5, (100, 100))
+    solution = qs.solve(qs.Potts.grid((image[..., None] - np.arange(2)) ** 2 / 4.5, 2), SimulatedQPU())
+    assert solution.qpu.gap < 3e-3
 
 
 @pytest.mark.parametrize(

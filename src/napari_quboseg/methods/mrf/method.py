@@ -121,7 +121,7 @@ class MRF(Method):
         blur = blur_on(scene, run, "Weighing the pixels")
         evened = scene if learned.shading is None else learned.shading.removed(scene, blur)
         problem = learned.problem(evened, blur, self.edge_cost(scene), self.edge_sensitivity)
-        states = run.solve(problem, "Whole image", thorough=True).states
+        states = run.solve(problem, "Whole image", effort="thorough").states
         found = learned.classes.n_classes
         absent = f"The fit found {found} of the {learned.n_asked} classes asked for, and no evidence of more."
         return Outcome(

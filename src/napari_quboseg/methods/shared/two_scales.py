@@ -40,9 +40,10 @@ def solve_on_two_scales(
     """Return the states of the scene's pixels.
 
     A pixel is solved again if it is within `play` of a border between blocks, if its block is painted, or if its own
-    costs are `contrary` or more against its block's state, as in a small object.
+    costs are `contrary` or more against its block's state, as in a small object. `steady` takes longer, so that
+    chunks agree where the pixels have much play.
     """
-    report, solve = partial(run.report, stage), partial(run.solve, thorough=True, steady=steady)
+    report, solve = partial(run.report, stage), partial(run.solve, effort="steady" if steady else "thorough")
     if max(blocks.sizes) == 1:
         return solve(on_pixels(scene, costs, ties, report), stage).states
     guess = blocks.repeat(solve(on_blocks(scene, costs, ties, blocks, report), stage, to_pixels=blocks.repeat).states)
@@ -83,7 +84,8 @@ def solve_undecided(
     steady: bool = False,
 ) -> np.ndarray:
     """Return the best states for the `undecided` pixels, with the others held at their strokes or at `guess`."""
-    report, solve = partial(run.report, "Borders"), partial(run.solve, stage="Borders", thorough=True, steady=steady)
+    report = partial(run.report, "Borders")
+    solve = partial(run.solve, stage="Borders", effort="steady" if steady else "brief")
     report()
     undecided = undecided & scene.valid
     if scene.scribbles is not None:
@@ -110,7 +112,7 @@ def solve_undecided(
         return found if scene.all_valid else found * (valid.take(lower) & valid.take(upper))
 
     band = band_problem(_by_node(costs, report, places), places, guess, weights, report)
-    return to_pixels(solve(band, to_pixels=to_pixels, brief=not steady).states)
+    return to_pixels(solve(band, to_pixels=to_pixels).states)
 
 
 def _by_node(costs: np.ndarray, report: Report, places: np.ndarray | None = None) -> np.ndarray:

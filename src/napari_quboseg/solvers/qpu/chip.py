@@ -1,8 +1,7 @@
 """What the real chip and the simulated one have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -11,23 +10,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from napari_quboseg.errors import InputError
 from napari_quboseg.solvers.qpu.ising import Ising, symmetric
 from napari_quboseg.solvers.qpu.lattice import lattice_of
 
 Tick = Callable[[], None]
 """Called often during a wait. Raising from it cancels."""
-TICK_SECONDS = 0.05
-
-
-@contextmanager
-def needing_ocean() -> Iterator[None]:
-    """Turn a failed import of Ocean's optional packages into the way to install them."""
-    try:
-        yield
-    except ImportError as error:
-        fix = 'Run pip install ".[qpu]" in the project folder.'
-        raise InputError(f"The QPU and its simulation need dwave-system ({error}). {fix}") from None
 
 
 @dataclass(frozen=True, eq=False)

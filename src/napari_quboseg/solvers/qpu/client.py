@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from napari_quboseg.errors import InputError, SolverError
-from napari_quboseg.solvers.qpu.chip import TICK_SECONDS, Chip, Job, Tick, needing_ocean
+from napari_quboseg.errors import InputError, SolverError, needing_extras
+from napari_quboseg.solvers.background import POLL_SECONDS
+from napari_quboseg.solvers.qpu.chip import Chip, Job, Tick
 from napari_quboseg.solvers.qpu.settings import QPU
 
-with needing_ocean():
+with needing_extras("The QPU"):
     from dwave.cloud.client import Client
     from dwave.cloud.computation import Future
     from dwave.cloud.config import load_config
@@ -28,7 +29,7 @@ CLIENT_OPTIONS = {
     "cache_enabled": False,
     # Closing waits for the poll in flight.
     "poll_wait_time": 1,
-    "poll_pause": TICK_SECONDS,
+    "poll_pause": POLL_SECONDS,
     # urllib3 retries errors of this kind even after a POST has gone out.
     "http_retry_other": 0,
 }
@@ -133,7 +134,7 @@ class LeapChip(Chip):
             return np.repeat(distinct, future.num_occurrences, axis=0), future.timing["qpu_access_time"] / 1e6
 
         try:
-            while not future.wait(TICK_SECONDS):
+            while not future.wait(POLL_SECONDS):
                 tick()
                 if monotonic() > deadline:
                     raise SolverError(TIMED_OUT)
@@ -147,7 +148,7 @@ class LeapChip(Chip):
             future.cancel()
             # A job that is still on its way can be cancelled only once Leap has numbered it.
             while future.id is None and not future.done():
-                future.wait(TICK_SECONDS)
+                future.wait(POLL_SECONDS)
             future.wait(CANCEL_SECONDS)
         elif future.remote_status in Client.ANY_STATUS_ONGOING:
             # The client gave up polling, and a future that is done ignores `cancel`.

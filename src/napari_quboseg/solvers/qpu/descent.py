@@ -23,12 +23,13 @@ class Descent(ABC):
 
     def __init__(self, problem: Potts, request: Request, meter: Meter, reads: int) -> None:
         self.problem, self.request, self.meter, self.reads = problem, request, meter, reads
-        self.states = problem.costs.argmin(-1).astype(np.uint8) if request.start is None else request.start.copy()
+        self.states = problem.cheapest() if request.start is None else request.start.copy()
         self.energy = problem.energy(self.states)
         self.inconclusive = False
         """Whether this sweep could have missed an easy gain, as when it held a node that did not fit in a job."""
-        self.largest_job = 0
-        """The most variables in a job that has been answered."""
+        self.answered = False
+        """Whether any job has come back."""
+        self._largest_shown = 0
 
     @abstractmethod
     def sweep(self, number: int) -> bool:
@@ -40,7 +41,7 @@ class Descent(ABC):
 
     def run(self) -> None:
         self.request.on_progress(Progress(self.energy, states=self.states.copy))
-        least, idle = self.problem.costs.min(-1).sum(dtype=float) + self.problem.offset, 0
+        least, idle = self.problem.costs_of(self.problem.cheapest()).sum(dtype=float) + self.problem.offset, 0
         for number in range(self.meter.settings.sweeps):
             before, self.inconclusive = self.energy, False
             if not self.sweep(number):
@@ -58,12 +59,14 @@ class Descent(ABC):
     def sample(self, problem: Ising, chains: Chains) -> np.ndarray:
         kind = "QPU" if self.meter.settings.billed else "Simulated QPU"
         tick = self.saying(f"{kind} job {self.meter.report.jobs + 1}")
-        return self.meter.sample(problem, chains, self.reads, self.request.rng, tick)
+        reads = self.meter.sample(problem, chains, self.reads, self.request.rng, tick)
+        self.answered = True
+        return reads
 
     def show(self, problem: Ising, before: np.ndarray, reads: np.ndarray) -> None:
         """Keep the reads of the largest job for the histogram. `before` is the spins that `states` stands for."""
-        if len(problem) > self.largest_job:
-            self.largest_job = len(problem)
+        if len(problem) > self._largest_shown:
+            self._largest_shown = len(problem)
             energies = self.energy + problem.energies(reads) - problem.energies(before)
             self.meter.record(read_energies=tuple(energies.tolist()))
 

@@ -5,8 +5,8 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Hashable
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,9 @@ import numpy as np
 from scipy import sparse
 
 from napari_quboseg.errors import SolverError
+from napari_quboseg.solvers.background import finished
 from napari_quboseg.solvers.qpu.chains import Chains
-from napari_quboseg.solvers.qpu.chip import TICK_SECONDS, Chip, Tick
+from napari_quboseg.solvers.qpu.chip import Chip, Tick
 
 # The search takes about a second at this size, and grows much faster than the graph.
 SPARSE_EDGES = 900
@@ -65,7 +66,6 @@ class Embedder:
     def __init__(self, chip: Chip) -> None:
         self._chip = chip
         self._process: subprocess.Popen[bytes] | None = None
-        self._waiter = ThreadPoolExecutor(1)
 
     def chains_for(self, couplings: sparse.csr_array, tick: Tick) -> Chains | None:
         """Return chains that have a coupler for every edge of a graph, or None if none were found."""
@@ -90,26 +90,19 @@ class Embedder:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
             )
-        answer = self._waiter.submit(_exchange, self._process, messages)
         try:
-            while not wait([answer], TICK_SECONDS).done:
-                tick()
-            return answer.result()
+            return finished(partial(_exchange, self._process, messages), tick).result()
         except BaseException:
-            self._end_process()
+            self.close()
             raise
 
-    def _end_process(self) -> None:
+    def close(self) -> None:
         if self._process is not None:
             process, self._process = self._process, None
             process.kill()
             # Leaving the block closes the pipes, and what was half written has nowhere to go.
             with suppress(OSError), process:
                 process.wait()
-
-    def close(self) -> None:
-        self._end_process()
-        self._waiter.shutdown()
 
 
 def _exchange(process: Any, messages: list[tuple]) -> list[list[int]]:

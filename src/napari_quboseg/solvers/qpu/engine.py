@@ -64,7 +64,7 @@ class ChipEngine(Engine):
             )
         except (SolverError, Declined) as error:
             self._first_refusal = error
-            if isinstance(error, SolverError) and descent.largest_job:
+            if isinstance(error, SolverError) and descent.answered:
                 error.states = descent.states
             raise
         bound = _local_bound(problem, request)

@@ -24,10 +24,7 @@ def symmetric(first: np.ndarray, second: np.ndarray, values: np.ndarray, size: i
 
 def edge_weights(problem: Potts) -> sparse.csr_array:
     """Return a problem's edges as a symmetric matrix over its nodes in flat order."""
-    number = np.arange(problem.n_nodes).reshape(problem.shape)
-    listed = [(number[a][w != 0], number[b][w != 0], w[w != 0].astype(float)) for a, b, w in problem.edges]
-    first, second, weights = map(np.concatenate, zip(*listed, strict=True))
-    return symmetric(first, second, weights, problem.n_nodes)
+    return symmetric(*problem.listed_edges(), problem.n_nodes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +65,13 @@ class Ising:
         rows = self.couplings[kept]
         inner = rows[:, kept]
         return type(self)(self.biases[kept] + rows @ spins - inner @ spins[kept], inner)
+
+    def grouped(self, owners: np.ndarray) -> Self:
+        """Return the problem in which each variable takes the spin of its owner. Owners are numbered from 0."""
+        edges, biases = sparse.triu(self.couplings), np.bincount(owners, self.biases)
+        first, second = owners[edges.row], owners[edges.col]
+        apart = first != second
+        return type(self)(biases, symmetric(first[apart], second[apart], edges.data[apart], len(biases)))
 
     def decide(self, spins: np.ndarray, enough: int) -> tuple[np.ndarray, Self]:
         """Set in `spins` each variable whose bias outweighs all its couplings, as it is set in some minimum.

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from napari_quboseg.energy.potts import gap_between
 from napari_quboseg.errors import InputError
 
 
@@ -77,9 +78,7 @@ class QPUReport:
     @property
     def gap(self) -> float | None:
         """How far `energy` is above `bound`, as a fraction of the larger of their sizes."""
-        if self.energy is None or self.bound is None:
-            return None
-        return max(self.energy - self.bound, 0) / (max(abs(self.energy), abs(self.bound)) or 1)
+        return None if self.energy is None or self.bound is None else gap_between(self.energy, self.bound)
 
     def facts(self) -> dict[str, str]:
         """Return the figures as a front end lists them."""

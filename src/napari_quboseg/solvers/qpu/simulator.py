@@ -7,7 +7,8 @@ import dimod
 import numpy as np
 from dwave.samplers import PathIntegralAnnealingSampler, SimulatedAnnealingSampler
 
-from napari_quboseg.solvers.qpu.chip import Chip, Job, Tick, needing_ocean
+from napari_quboseg.errors import needing_extras
+from napari_quboseg.solvers.qpu.chip import Chip, Job, Tick
 from napari_quboseg.solvers.qpu.settings import SimulatedQPU
 
 FULL_SIZE = {"pegasus": 16, "zephyr": 12}
@@ -25,7 +26,7 @@ READOUT_AND_DELAY_SECONDS = 255e-6
 @lru_cache(4)
 def simulated_properties(family: str, size: int, dead_qubits: float) -> dict[str, Any]:
     """Return the description of a chip. The same qubits are dead every time, as between two calibrations."""
-    with needing_ocean():
+    with needing_extras("The simulated QPU"):
         import dwave.graphs
 
     graph = getattr(dwave.graphs, f"{family}_graph")(size, data=False)
