@@ -1,6 +1,7 @@
-"""Each local solver against its peer, from an array of costs to an array of labels."""
+"""Each local solver against its peer, and every solver at every size, from an array of costs to an array of labels."""
 
-import tracemalloc
+from functools import partial
+from math import prod
 
 import gco
 import maxflow
@@ -10,8 +11,11 @@ from scipy import ndimage
 
 import napari_quboseg as qs
 from benchmarks.harness import Row, against, timed
+from benchmarks.speed_scale import LIGHT, NOISES, SHAPES, peak_bytes, scene, size_row
 from napari_quboseg.energy.qubo import encode
 
+PATIENCE = 20
+"""A size is left out if the one before says that it would take more seconds than this."""
 GCO_UNITS = 1000
 """gco takes whole numbers, so costs are given to it in thousandths."""
 
@@ -57,24 +61,37 @@ def neal_one_hot(costs, smoothness):
     return encoding.best_of(neal.SimulatedAnnealingSampler().sample(encoding.bqm, num_reads=100, seed=0), 1).states
 
 
+def solved(costs, smoothness, solver=None):
+    return qs.solve(qs.Potts.grid(costs, smoothness), solver)
+
+
 def race(work, costs, smoothness, solvers, peer, peer_name, floor, goal, allowed):
     """Yield a row per solver. `allowed` is the share by which our energy may exceed the peer's."""
     their_time, states = timed(lambda: peer(costs, smoothness), repeats=1, warm_up=False)
     their_energy = qs.Potts.grid(costs, smoothness).energy(states)
     for solver in solvers:
         repeats = 3 if costs.size > 10**5 else 30
-        our_time, solution = timed(lambda solver=solver: qs.solve(qs.Potts.grid(costs, smoothness), solver), repeats)
+        our_time, solution = timed(partial(solved, costs, smoothness, solver), repeats)
         above = solution.energy / their_energy - 1
         name, quality = f"{type(solver).__name__}, {work}", f"energy {above:+.4%}"
         yield against(name, peer_name, our_time, their_time, floor, goal, quality, above <= allowed)
 
 
-def peak_bytes(costs, smoothness):
-    tracemalloc.start()
-    qs.solve(qs.Potts.grid(costs, smoothness))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / costs[..., 0].size
+def solver_by_size(solver, n_classes, noise):
+    seconds, pace, remark = {}, 0, ""
+    for shape in SHAPES:
+        if pace * prod(shape) > PATIENCE:
+            remark = f"; larger would take over {PATIENCE} s"
+            break
+        image, truth, _ = scene(shape, noise)
+        levels = np.arange(1, n_classes + 1, dtype=np.float32)
+        costs = gaussian_costs(image if n_classes == 2 else image + 2 * (truth[::-1] - 1), levels, noise)
+        call = partial(solved, costs, 1 if noise == LIGHT or len(shape) == 3 else 1.5, solver)
+        seconds[shape] = timed(call, 1, warm_up=False)[0]
+        if seconds[shape] < 1:
+            seconds[shape] = timed(call, 1, warm_up=False)[0]
+        pace = seconds[shape] / prod(shape)
+    return size_row(f"{type(solver).__name__}, {n_classes} classes, noise {noise}", seconds, remark)
 
 
 def rows():
@@ -87,5 +104,8 @@ def rows():
         yield from race(work, costs, smoothness, [qs.MessagePassing(), qs.GraphCut()], gco_expansion, "gco", 8, 25, 0)
     work = "4 classes, 40x40, noise 50"
     yield from race(work, board(50), 1, [qs.Anneal()], neal_one_hot, "neal", 2000, 20_000, 1e-3)
-    peak = peak_bytes(blobs((2000, 2000), 2, 1), 1.25)
+    peak = peak_bytes(partial(solved, blobs((2000, 2000), 2, 1), 1.25)) / 2000**2
     yield Row("GraphCut, 2 classes, 2000x2000: peak memory", peak, "bytes a pixel", lower_is_better=True)
+    for solver in (qs.GraphCut(), qs.MessagePassing(), qs.Anneal(), qs.Neal(), qs.SimulatedQPU()):
+        for noise in NOISES:
+            yield solver_by_size(solver, 4 if isinstance(solver, qs.MessagePassing) else 2, noise)
