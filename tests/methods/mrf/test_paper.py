@@ -19,8 +19,14 @@ def test_the_recipe_reaches_the_papers_figure_for_three_classes():
 
 @pytest.mark.parametrize(("n_classes", "lambda_p"), [(3, 0.6), (4, 0.5), (5, 0.35)])
 def test_smoothness_is_twice_the_papers_weight(n_classes, lambda_p):
-    assert qs.MRF.paper(n_classes=n_classes).smoothness == 2 * lambda_p
-    assert qs.MRF.paper(n_classes=n_classes, smoothness=3).smoothness == 3
+    image = noisy(patches(n_classes, (30, 30), 3), 0.4)
+
+    def energies(**settings):
+        # The count comes after the recipe, as it does in a dock.
+        return list(qs.segment(image, qs.MRF.paper(**settings).replace(n_classes=n_classes)).energies)
+
+    assert energies() == energies(smoothness=2 * lambda_p)
+    assert energies() != energies(smoothness=3)
 
 
 def test_the_energy_is_the_negative_log_likelihood_plus_the_cut_edges():

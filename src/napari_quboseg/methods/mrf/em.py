@@ -15,7 +15,8 @@ from napari_quboseg.methods.mrf.margins import Margins
 from napari_quboseg.methods.mrf.moments import Moments
 from napari_quboseg.methods.mrf.pruning import tidied, without_redundant
 from napari_quboseg.methods.mrf.sample import Sample
-from napari_quboseg.methods.mrf.shading import Shading
+from napari_quboseg.methods.mrf.shading import MOST_DRIFT_WITH_SHADOWS, Shading
+from napari_quboseg.methods.mrf.shadows import Shadowed
 from napari_quboseg.methods.mrf.speckle import Speckle
 from napari_quboseg.methods.mrf.splitting import split_class
 from napari_quboseg.methods.scene import Scene
@@ -31,26 +32,59 @@ MANY = 24
 
 
 def learn(scene: Scene, method: "MRF", run: Run) -> Fitted:
-    n_classes = method.class_count(scene)
-    sample, shading = _evened_sample(scene, method, run)
+    n_classes, sample = method.class_count(scene), _draw(scene, method, run)
+    shading: Lighting | Shading | None = None
+    # Strokes and thresholds name levels of the image as it is.
+    if method.even_background and method.law == method.start == "auto" and scene.scribbles is None:
+        if n_classes == 3 and method.blur is None and (fitted := _with_shadows(scene, sample, method, run)):
+            return fitted
+        shading = Shading.of(sample) or (Lighting.of(scene, run) if n_classes == 2 else None)
+    if shading is not None:
+        evened = shading.removed(scene, blur_on(scene, run, "Evening the background"))
+        sample = replace(_draw(evened, method, run), relit=isinstance(shading, Lighting))
+    states = tidied(sample, _start(sample, n_classes, method, run))
+    return _iterate(sample, states, n_classes, method, run).replace(shading=shading)
 
+
+def _draw(scene: Scene, method: "MRF", run: Run) -> Sample:
+    return Sample.of(scene, run) if method.fit_on == "sample" else Sample.whole(scene)
+
+
+def _with_shadows(scene: Scene, sample: Sample, method: "MRF", run: Run) -> Fitted | None:
+    """Return None unless the scene is speckled ground with a few targets that cast shadows."""
+    shading, blur = Shading.of(sample, MOST_DRIFT_WITH_SHADOWS), blur_on(scene, run, "Looking for shadows")
+    if shading is None:
+        return None
+    scene = shading.removed(scene, blur)
+    sample = _draw(scene, method, run)
+    peaks = tidied(sample, start.peak_start(sample))
+    lit = Margins.fit(sample.scaling, Moments.of(sample, peaks, sample.weights), None)
+    if (shadowed := Shadowed.of(scene, lit, sample.zoom, blur)) is None:
+        return None
+    # A shadow is often fainter than its target's glare, and EM would trade it for that. So EM fits the other two.
+    fitted = _iterate(sample, peaks, 2, method, run)
+    shadowed = shadowed.replace(lit=fitted.classes)
+    return fitted.replace(n_asked=3, classes=shadowed, shading=shading) if shadowed.fits(1) else None
+
+
+def _iterate(sample: Sample, states: np.ndarray, n_classes: int, method: "MRF", run: Run) -> Fitted:
     def blur(values: np.ndarray, sigma: float) -> np.ndarray:
         run.report("Fitting the classes")
         return sample.blur(values, sigma) if sigma else values
 
     edges = Edges.of(sample.scene, sample.scaling, blur) if method.edge_sensitivity else None
-    states = tidied(sample, _start(sample, n_classes, method, run))
+    smoothness = method.edge_cost(sample.scene, n_classes)
     # With little smoothness even true classes come out in specks, which would pass for noise.
-    prunes = method.start == "auto" and method.edge_cost(scene) > USUAL_SMOOTHNESS / 2
+    prunes = method.start == "auto" and smoothness > USUAL_SMOOTHNESS / 2
     if prunes and n_classes > MANY:
         states = without_redundant(sample, states, n_classes)
     # k-means gives the classes one variance to begin with.
     classes = _maximise(sample, states, method, method.start == "kmeans" or method.shared_variance)
-    fitted, energy = Fitted(n_asked=n_classes, classes=classes, shading=shading, edges=edges), np.inf
+    fitted, energy = Fitted(n_asked=n_classes, classes=classes, edges=edges), np.inf
     for number in range(1, method.max_rounds + 1):
         if fitted.classes.n_classes == 1:
             break
-        problem = fitted.problem(sample.scene, blur, method.edge_cost(scene), method.edge_sensitivity)
+        problem = fitted.problem(sample.scene, blur, smoothness, method.edge_sensitivity)
         answer = run.solve(problem, f"EM round {number}", start=states)
         before, states = states, tidied(sample, answer.states)
         if prunes:
@@ -60,21 +94,6 @@ def learn(scene: Scene, method: "MRF", run: Run) -> Fitted:
             break
         energy = answer.energy
     return fitted
-
-
-def _evened_sample(scene: Scene, method: "MRF", run: Run) -> tuple[Sample, Lighting | Shading | None]:
-    def draw(scene: Scene) -> Sample:
-        return Sample.of(scene, run) if method.fit_on == "sample" else Sample.whole(scene)
-
-    sample = draw(scene)
-    # Strokes and thresholds name levels of the image as it is.
-    if not (method.even_background and method.law == method.start == "auto" and scene.scribbles is None):
-        return sample, None
-    shading = Shading.of(sample) or (Lighting.of(scene, run) if method.class_count(scene) == 2 else None)
-    if shading is None:
-        return sample, None
-    evened = draw(shading.removed(scene, blur_on(scene, run, "Evening the background")))
-    return replace(evened, relit=isinstance(shading, Lighting)), shading
 
 
 def _start(sample: Sample, n_classes: int, method: "MRF", run: Run) -> np.ndarray:

@@ -16,7 +16,9 @@ Blur = Callable[[np.ndarray, float], np.ndarray]
 SUREST = 50.0
 # Where costs are blurred, one pixel may not outvote its neighbours by more than this.
 SUREST_BLURRED = 4.0
-MOST_BLUR = 20
+MOST_BLUR, MOST_ZOOM = 20, 3
+# A wider blur than this would wipe out a class of small spots.
+BLUR_PER_THICKNESS = 0.55
 USUAL_SMOOTHNESS = 1.4
 
 
@@ -30,6 +32,11 @@ class Family(Record):
     @property
     @abstractmethod
     def widest_blur(self) -> float: ...
+
+    @property
+    def context(self) -> float:
+        """A blur that reaches as far as anything that a pixel's costs depend on."""
+        return self.widest_blur
 
     @abstractmethod
     def costs(self, scene: Scene, blur: Blur) -> list[np.ndarray]:

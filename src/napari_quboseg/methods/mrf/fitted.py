@@ -12,6 +12,7 @@ from napari_quboseg.methods.mrf.gaussians import Gaussians
 from napari_quboseg.methods.mrf.lighting import Lighting
 from napari_quboseg.methods.mrf.margins import Margins
 from napari_quboseg.methods.mrf.shading import Shading
+from napari_quboseg.methods.mrf.shadows import Shadowed
 from napari_quboseg.methods.mrf.speckle import Speckle
 from napari_quboseg.methods.scene import Scene
 from napari_quboseg.methods.shared.contrast import contrast_weights, squared_steps, typical_step
@@ -57,7 +58,7 @@ class Fitted(Learned):
 
     n_asked: int = Field(ge=2, le=MAX_CLASSES)
     """The classes that were asked for. Those past the ones found are absent."""
-    classes: Margins | Gaussians | Speckle = Field(discriminator="kind")
+    classes: Margins | Shadowed | Gaussians | Speckle = Field(discriminator="kind")
     shading: Lighting | Shading | None = Field(None, discriminator="kind")
     edges: Edges | None = None
 
@@ -69,7 +70,7 @@ class Fitted(Learned):
     def reach(self) -> int:
         from napari_quboseg.methods.shared.blur import blur_reach
 
-        return POTTS_REACH + blur_reach(self.classes.widest_blur + (self.shading.widest_blur if self.shading else 0))
+        return POTTS_REACH + blur_reach(self.classes.context + (self.shading.context if self.shading else 0))
 
     def fits(self, n_channels: int) -> bool:
         """Return whether its parts agree with each other and with this many channels."""

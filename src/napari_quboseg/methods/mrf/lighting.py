@@ -66,7 +66,7 @@ class Lighting(Record):
         return None
 
     @property
-    def widest_blur(self) -> float:
+    def context(self) -> float:
         """A blur that would reach as far."""
         return CELL * (self.window / 3 + SURFACE_BLUR)
 

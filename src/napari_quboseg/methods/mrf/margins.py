@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from napari_quboseg.methods.mrf.family import MOST_BLUR, SUREST, USUAL_SMOOTHNESS, Blur, Family, scales
+from napari_quboseg.methods.mrf.placing import by_height, by_likelihood, round_target, target_blur
 from napari_quboseg.methods.scene import Scene
 from napari_quboseg.methods.shared.scaling import Scaling
 from napari_quboseg.settings import Record
@@ -20,27 +21,20 @@ from napari_quboseg.settings import Record
 if TYPE_CHECKING:
     from napari_quboseg.methods.mrf.moments import Contrast, Moments
 
-# Places and lengths are in units of the distance between two classes' means.
+Outline = tuple[float, PositiveFloat, float]
+"""A class's mean, deviation and skew in the first channel."""
 
-# A varied class reaches this far past half height for each unit of its deviation, so that its dim members stay in.
-LEAN = 0.22
-# More of the same: for a speckled object on a wide background, and for the more varied of two classes of like size.
-OBJECT_LEAN, EVEN_LEAN = 0.03, 0.25
-# A border keeps this many of a large class's deviations away from it, or its noise would feed a small class.
-CLEARANCE = 0.45
-# It keeps this many away where that does not take it past the second number.
-WIDE_CLEARANCE, NEARLY_HALF = 2.6, 0.42
-# The farthest that the glare of a saturated target can push its border.
-HIGHEST = 0.7
-# What an edge is worth: at least, in speckle, and for each unit of noise.
-STIFFNESS, ROUGH_STIFFNESS, NOISE_STIFFNESS = 0.03, 0.27, 0.45
-USUAL_THICKNESS = 3
-# How far past the border a pixel of a real image can count, so that one strong scatterer does not spread.
+# How far past the border a pixel of a real image can count, in units of the distance between the two classes' means,
+# so that one strong scatterer does not spread.
 FARTHEST = 1.5
 # Taking off a blur this wide, in pixels, draws the border of a smooth object to where its edge is steepest.
-SHARPENING_BLUR = 2.0
+SHARPENING_BLUR = 3.0
 # It would bring out this much noise as specks.
 TOO_NOISY = (0.07, 0.15)
+# A radar target is a cluster of scatterers. The dark gaps between them are raised to the level of a blur this wide.
+FILLING_BLUR = 1.5
+# The brighter of two speckled classes is a target if its share of them is below this range.
+RARE = (0.2, 0.4)
 # Two pixels side by side cannot pay for their six edges with this much each, and a line can pay for its two.
 SPECK_CAP = 2.9 * USUAL_SMOOTHNESS
 
@@ -54,16 +48,18 @@ class Border(Record):
     cap: PositiveFloat
     blur: float = Field(ge=0, le=MOST_BLUR)
     sharpening: float = Field(ge=0, le=1)
+    filling: float = Field(ge=-1, le=1)
+    """How far gaps are filled in the second class, or in the first if it is negative."""
 
     @classmethod
     def between(cls, first: int, second: int, moments: "Moments", blur: float | None) -> Self:
-        contrast, sizes, real = moments.contrast([first, second]), moments.sizes[[first, second]], moments.dependence
-        blur = contrast.blur if blur is None else blur
-        ideal_place, ideal_gain = _by_likelihood(contrast, sizes)
-        real_place, real_gain = _by_height(contrast, sizes)
-        place = ideal_place + real * (real_place - ideal_place)
-        # A blur has already done part of the edges' work.
-        gain = (ideal_gain * (1 + blur / 2)) ** (1 - real) * real_gain**real
+        contrast, real = moments.contrast([first, second]), moments.dependence
+        bright = int(moments.means[second].sum() > moments.means[first].sum())
+        target = contrast.speckle * float(np.interp(contrast.sizes[bright] / contrast.sizes.sum(), RARE, [1, 0]))
+        if_real = by_height(contrast).toward(round_target(contrast, bright), target)
+        if blur is None:
+            blur = contrast.blur + real * target * (target_blur(contrast) - contrast.blur)
+        place, gain = by_likelihood(contrast, blur).toward(if_real, real)
         return cls(
             pair=(first, second),
             normal=(gain * contrast.direction).tolist(),
@@ -71,31 +67,20 @@ class Border(Record):
             cap=min(gain * FARTHEST / max(real, 1e-3), real * SUREST + (1 - real) * _speck_cap(contrast)),
             blur=blur,
             sharpening=real * (1 - contrast.roughness) * np.interp(contrast.noise.min(), TOO_NOISY, [1, 0]),
+            filling=real * target * (2 * bright - 1),
         )
 
     def margin(self, values: np.ndarray, blur: Blur) -> np.ndarray:
         margin = np.einsum("...c,c->...", values, np.array(self.normal, np.float32))
         margin += self.offset
-        margin = blur(margin.clip(-self.cap, self.cap, out=margin), self.blur)
+        margin.clip(-self.cap, self.cap, out=margin)
+        if self.filling:
+            gaps = (self.filling * (blur(margin, min(FILLING_BLUR, self.blur)) - margin)).clip(0)
+            margin += gaps if self.filling > 0 else -gaps
+        margin = blur(margin, self.blur)
         if self.sharpening:
             margin += self.sharpening * (margin - blur(margin, SHARPENING_BLUR))
         return margin
-
-
-def _by_likelihood(contrast: "Contrast", sizes: np.ndarray) -> tuple[float, float]:
-    """Return where the log-likelihood ratio is zero, from 0 at the first mean to 1 at the second, and its slope."""
-    first, second = contrast.deviations
-    # Deviations that differ by no more than chance are taken as equal.
-    unequal = np.log(second / first)
-    ratio = np.exp(np.sign(unequal) * max(abs(unequal) - np.sqrt(2 / sizes[0] + 2 / sizes[1]), 0))
-    place = 0.5 if abs(ratio - 1) < 1e-3 else (ratio * np.log(ratio) / (ratio - 1) - 1) / (ratio - 1)
-    # Lone pixels from the tail of a vast class, strong enough to pay for four edges, must not outnumber a tiny one.
-    odds = np.log(sizes[0] / sizes[1])
-    vast, distance = (first, place) if odds > 0 else (second, 1 - place)
-    shortfall = vast * np.sqrt(2 * abs(odds) + 3) - distance - 4 * USUAL_SMOOTHNESS * first * second
-    # A faint class has no evidence to spare.
-    spare = (1 - distance) * np.interp(vast, [0.35, 0.6], [0.5, 0])
-    return place + np.tanh(odds / 4) * np.clip(shortfall, 0, spare), 1 / (first * second)
 
 
 def _speck_cap(contrast: "Contrast") -> float:
@@ -104,33 +89,11 @@ def _speck_cap(contrast: "Contrast") -> float:
     return float(SUREST + doubt * (SPECK_CAP - SUREST))
 
 
-def _by_height(contrast: "Contrast", sizes: np.ndarray) -> tuple[float, float]:
-    """Return a place near half height, and the slope at which the usual smoothness just quiets the noise."""
-    first, second = contrast.deviations
-    excess = (sizes[0] - sizes[1]) / sizes.sum()
-    lean = LEAN * (second * min(1 + excess, 1) - first * min(1 - excess, 1)) + OBJECT_LEAN * contrast.roughness * excess
-    lean += EVEN_LEAN * (1 - excess**2) * (second - first) / (second + first)
-    place = np.clip(0.5 - lean, 0.2, 0.8)
-    # A halo widens a class without making it noisy.
-    spread = np.minimum(contrast.deviations, 3 * contrast.noise)
-    clear = np.maximum(CLEARANCE * contrast.deviations, np.minimum(WIDE_CLEARANCE * spread, NEARLY_HALF))
-    clear = np.maximum(clear, np.minimum(contrast.roughness * contrast.glare, HIGHEST))
-    # With no blur to quiet it, the noise of a class that is only somewhat the larger needs the full clearance.
-    clear *= np.clip(excess * (3 - 2 * contrast.roughness), -1, 1)
-    place = np.clip(place, min(clear[0], 0.9), max(1 + clear[1], 0.1))
-    noise = np.average(contrast.noise, weights=sizes)
-    # A thick object can afford the smoothing that takes off its sidelobes, and a small one would vanish under it.
-    rough = contrast.roughness * np.clip(contrast.thickness / USUAL_THICKNESS, 0.3, 2.1) ** 1.5
-    smooth = (1 - contrast.roughness) * min(contrast.thickness / USUAL_THICKNESS, 4)
-    return place, USUAL_SMOOTHNESS / (STIFFNESS * (1 + smooth) + ROUGH_STIFFNESS * rough + NOISE_STIFFNESS * noise)
-
-
 class Margins(Family):
     kind: Literal["auto"] = "auto"
     scaling: Scaling
     borders: tuple[Border, ...]
-    outlines: tuple[tuple[float, PositiveFloat, float], ...] = Field(min_length=1)
-    """Each class's mean, deviation and skew in the first channel, for the histogram."""
+    outlines: tuple[Outline, ...] = Field(min_length=1)
     dependence: float = Field(ge=0, le=1)
     """How far the noise was from white."""
 
@@ -165,14 +128,7 @@ class Margins(Family):
         return costs
 
     def densities(self, levels: np.ndarray) -> np.ndarray:
-        """Shifted gamma laws with each class's three moments. With no skew, such a law is Gaussian."""
-        scaled, curves = (levels - self.scaling.low[0]) / self.scaling.span[0], []
-        for mean, deviation, skew in self.outlines:
-            root = np.copysign(2 / np.clip(abs(skew), 0.02, 2), skew)
-            x = root * (root + (scaled - mean) / deviation)
-            logs = (root**2 - 1) * np.log(x.clip(1e-12)) - x.clip(0) - lgamma(root**2)
-            curves.append(np.exp(logs) * (x > 0) * abs(root) / (deviation * self.scaling.span[0]))
-        return np.array(curves)
+        return gamma_curves(self.outlines, self.scaling, levels)
 
     def describe(self) -> str:
         if self.dependence > 0.5:
@@ -185,3 +141,14 @@ class Margins(Family):
             and [border.pair for border in self.borders] == list(combinations(range(self.n_classes), 2))
             and all(len(border.normal) == n_channels for border in self.borders)
         )
+
+
+def gamma_curves(outlines: tuple[Outline, ...], scaling: Scaling, levels: np.ndarray) -> np.ndarray:
+    """Return shifted gamma densities with each class's three moments. With no skew, such a law is Gaussian."""
+    scaled, curves = (levels - scaling.low[0]) / scaling.span[0], []
+    for mean, deviation, skew in outlines:
+        root = np.copysign(2 / np.clip(abs(skew), 0.02, 2), skew)
+        x = root * (root + (scaled - mean) / deviation)
+        logs = (root**2 - 1) * np.log(x.clip(1e-12)) - x.clip(0) - lgamma(root**2)
+        curves.append(np.exp(logs) * (x > 0) * abs(root) / (deviation * scaling.span[0]))
+    return np.array(curves)

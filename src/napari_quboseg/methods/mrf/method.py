@@ -1,7 +1,7 @@
 """The settings of the MRF."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -9,6 +9,7 @@ from napari_quboseg.methods.base import Learned, Method, Outcome, Preset, Run
 from napari_quboseg.methods.mrf.family import MOST_BLUR, USUAL_SMOOTHNESS
 from napari_quboseg.methods.mrf.fitted import Fitted, blur_on
 from napari_quboseg.methods.mrf.histogram import exhibits_of
+from napari_quboseg.methods.mrf.shadows import Shadowed
 from napari_quboseg.methods.scene import Scene
 
 Noise = Literal["auto", "gaussian", "weibull", "gamma"]
@@ -16,7 +17,7 @@ Noise = Literal["auto", "gaussian", "weibull", "gamma"]
 PAPER = {
     "noise": "gaussian",
     "shared_variance": False,
-    "smoothness": 1.2,
+    "smoothness_rule": "paper",
     "blur": 0.0,
     "start": "kmeans",
     "fit_on": "whole",
@@ -43,7 +44,9 @@ class MRF(Method):
     }
 
     smoothness: float | None = Field(None, ge=0, le=1000)
-    """What it costs for two neighbours to differ. More gives larger, rounder regions. If unset, 1.4, or less in 3D."""
+    """What it costs for two neighbours to differ. More gives larger, rounder regions. If unset, its rule says."""
+    smoothness_rule: Literal["usual", "paper"] = "usual"
+    """Where smoothness is unset: 1.4, or the paper's 1.2 to 0.7 for three to five classes. Both are less in 3D."""
     noise: Noise = "auto"
     """The law of the values within a class. With auto, the noise is measured and the model follows it."""
     local: bool = False
@@ -73,13 +76,6 @@ class MRF(Method):
     tolerance: float = Field(0.0, ge=0)
     """EM stops when the energy changes by less than this between rounds. At 0, it stops when the labels settle."""
 
-    @classmethod
-    def paper(cls, **settings: Any) -> Self:
-        """Return the published recipe, with any settings changed. Its smoothness depends on `n_classes`."""
-        recipe = super().paper(**settings)
-        smoothness = PAPER_SMOOTHNESS[min(recipe.n_classes or 2, 5)]
-        return recipe if "smoothness" in settings else recipe.replace(smoothness=smoothness)
-
     @model_validator(mode="after")
     def _agree(self) -> Self:
         if self.looks is not None and self.noise not in ("auto", "gamma"):
@@ -97,10 +93,12 @@ class MRF(Method):
             return "gamma"
         return "gaussian" if self.noise == "auto" and self.shared_variance is not None else self.noise
 
-    def edge_cost(self, scene: Scene) -> float:
+    def edge_cost(self, scene: Scene, n_classes: int = 2) -> float:
         """Return the smoothness. Unless it is set, it falls in a volume, where more neighbours pull on each voxel."""
-        usual = USUAL_SMOOTHNESS * min(2 / sum(1 / step for step in scene.spacing), 1) ** 1.5
-        return usual if self.smoothness is None else self.smoothness
+        if self.smoothness is not None:
+            return self.smoothness
+        in_plane = PAPER_SMOOTHNESS[min(n_classes, 5)] if self.smoothness_rule == "paper" else USUAL_SMOOTHNESS
+        return float(in_plane * min(2 / sum(1 / step for step in scene.spacing), 1) ** 1.5)
 
     @property
     def why_no_model(self) -> str | None:
@@ -120,7 +118,7 @@ class MRF(Method):
             return outline(scene, self, run)
         blur = blur_on(scene, run, "Weighing the pixels")
         evened = scene if learned.shading is None else learned.shading.removed(scene, blur)
-        problem = learned.problem(evened, blur, self.edge_cost(scene), self.edge_sensitivity)
+        problem = learned.problem(evened, blur, self.edge_cost(scene, learned.n_asked), self.edge_sensitivity)
         states = run.solve(problem, "Whole image", effort="thorough").states
         found = learned.classes.n_classes
         absent = f"The fit found {found} of the {learned.n_asked} classes asked for, and no evidence of more."
@@ -129,6 +127,8 @@ class MRF(Method):
             learned.n_asked,
             lambda: pooled_confidence(problem.costs, states, scene, CONFIDENCE_BLUR, sharpness=1),
             lambda: exhibits_of(evened, states, learned.classes, learned.shading is not None),
+            # With the glare at its near end, a shadow may be no darker than the ground.
+            ordered=isinstance(learned.classes, Shadowed),
             notes=(absent,) if found < learned.n_asked else (),
         )
 

@@ -6,8 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from napari_quboseg.methods.mrf.family import BLUR_PER_THICKNESS
 from napari_quboseg.methods.mrf.sample import Sample
-from napari_quboseg.methods.mrf.texture import Texture
+from napari_quboseg.methods.mrf.texture import COARSE_GRAIN, Texture
 
 # In units of the image's range. It keeps the costs of a noise-free image finite.
 LEAST_DEVIATION = 1e-4
@@ -15,31 +16,33 @@ LEAST_DEVIATION = 1e-4
 PRIOR_PIXELS = 3
 # Neighbours' residuals correlate by less than the first in white noise, and by more than the second in real images.
 WHITE, CORRELATED = 0.12, 0.3
-# Two classes go from smooth to rough as the grain and the noisier one's noise both cross the first two ranges, or as
-# the quieter one's noise crosses the third. Noise is in units of their contrast.
-SPECKLE_GRAIN, SPECKLE_NOISE, ROUGH_NOISE = (1.1, 1.25), (0.11, 0.18), (0.05, 0.3)
+# Noise whose grain crosses this range is not white, however little its signs agree.
+DEPENDENT_GRAIN = (1.2, 1.35)
+# Two classes go from smooth to rough as the ripple of either crosses the first range, or as the quieter one's noise
+# crosses the second. Both are in units of their contrast.
+SPECKLE_RIPPLE, ROUGH_NOISE = (0.13, 0.2), (0.05, 0.3)
+# A coarse grain shows less of itself from one pixel to the next, by this power.
+RIPPLE_POWER = 0.6
 BLUR, BLUR_PER_GRAIN = 1.2, 0.2
-# A wider blur than this would wipe out a class of small spots.
-BLUR_PER_THICKNESS = 0.55
 HEAVY_NOISE = 0.8
 SATURATED = 0.94
-# A saturated target is brighter than it looks, the more so the higher its background has been stretched. Its sidelobes
-# stand above that background by a share of the range, and by a share of the background's level.
-GLARE, GLARE_PER_LEVEL = 0.04, 0.85
 
 
 class Contrast(NamedTuple):
     """Two classes seen along the line that best tells them apart, in units of the distance between their means."""
 
     direction: np.ndarray
+    sizes: np.ndarray
     deviations: np.ndarray
     """Of each of the two."""
     noise: np.ndarray
     """The change from pixel to pixel in each of the two, times the width of a grain."""
     roughness: float
     """0 for smooth objects on a quiet background, rising to 1 for speckle."""
-    glare: np.ndarray
-    """For each of the two: how far above it the other's sidelobes reach if that one is saturated, or else 0."""
+    speckle: float
+    """The same, counting only the ups and downs within a class, and not how near its noise comes to the other."""
+    saturated: np.ndarray
+    """The share of each of the two that is at the top of the range."""
     thickness: float
     """Of the thinner of the two."""
     blur: float
@@ -58,6 +61,8 @@ class Moments:
     """Shape (K,), in the first channel."""
     correlations: np.ndarray
     """Shape (K,): that of neighbours within each class, less what chance could explain."""
+    ripples: np.ndarray
+    """Shape (K, channels): how far a pixel typically lies from the mean of those next to it. Slopes do not count."""
     thicknesses: np.ndarray
     """Shape (K,): each class's pixels for each edge of its border, in the plane."""
     saturated: np.ndarray
@@ -93,9 +98,12 @@ class Moments:
             covariances=covariances,
             skews=cubes / covariances[:, 0, 0] ** 1.5,
             correlations=_correlations(residuals, *pairs),
+            ripples=np.array([np.median(sample.ripple[(states == k) & (weights > 0)], 0) for k in range(len(sizes))]),
             thicknesses=counts / (borders + 1) * len(near) / (2 * counts.sum()),
             saturated=np.bincount(states, weights * (values.max(1) > SATURATED)) / sizes,
-            dependence=float(np.interp(alike, [WHITE, CORRELATED], [0, 1])),
+            dependence=float(
+                max(np.interp(alike, [WHITE, CORRELATED], [0, 1]), np.interp(sample.grain, DEPENDENT_GRAIN, [0, 1]))
+            ),
             grain=sample.grain,
             texture=sample.texture,
         )
@@ -111,18 +119,18 @@ class Moments:
         deviations = np.sqrt(np.maximum(direction @ self.covariances[pair] @ direction, 1e-12))
         noise = deviations * np.sqrt(1 - self.correlations[pair]) * self.grain
         # Saturation hides an object's speckle.
-        shown = noise.max() / self.grain + self.saturated[pair].max() / 4
-        speckled = max(np.interp(self.grain, SPECKLE_GRAIN, [0, 1]), self.texture.speckle)
-        speckled *= np.interp(shown, SPECKLE_NOISE, [0, 1])
-        roughness = max(speckled, np.interp(noise.min(), ROUGH_NOISE, [0, 1])) * (1 - self.texture.detail)
-        glare = abs((GLARE_PER_LEVEL * self.means[pair] + GLARE) @ direction)
-        glare *= np.interp(self.saturated[pair][::-1], [0.02, 0.08], [0, 1])
+        hidden = self.saturated[pair].max() * np.interp(self.grain, COARSE_GRAIN, [0, 0.25])
+        ripple = np.linalg.norm(self.ripples[pair] * direction, axis=1).max() + hidden
+        speckle = float(np.interp(ripple * self.grain**RIPPLE_POWER, SPECKLE_RIPPLE, [0, 1 - self.texture.detail]))
+        roughness = max(speckle, float(np.interp(noise.min(), ROUGH_NOISE, [0, 1 - self.texture.detail])))
         # A prior on single edges does badly in very heavy noise, even if it is white.
         if_white = np.clip(1.5 * (np.sqrt(deviations.prod()) - HEAVY_NOISE), 0, 2)
         thickness = self.thicknesses[pair].min()
         if_not = roughness * min(BLUR + BLUR_PER_GRAIN * self.grain, BLUR_PER_THICKNESS * thickness, 2.5)
         blur = float(if_white + self.dependence * (if_not - if_white))
-        return Contrast(direction, deviations, noise, float(roughness), glare, thickness, blur)
+        return Contrast(
+            direction, self.sizes[pair], deviations, noise, roughness, speckle, self.saturated[pair], thickness, blur
+        )
 
     def blur(self) -> float:
         """Return the blur that the least distinct pair of classes calls for."""

@@ -26,7 +26,9 @@ SLAB_PIXELS = 2**18
 FEWEST_PIXELS = 5
 # An axis with this spacing or more says little about the noise.
 COARSE = 2
-FINE_GRAIN = 1.2
+FINE_GRAIN, USUAL_GRAIN = 1.2, 2.2
+# Neighbours say much the same, so one pixel in this many is enough for a quantile.
+STRIDE = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,11 @@ class Sample:
         """The scaled pixels, clipped to 0..1."""
         return self.scaling.apply(self.scene).clip(0, 1)
 
+    @cached_property
+    def ripple(self) -> np.ndarray:
+        """Shape (pixels, channels): how far each value lies from the mean of its surroundings."""
+        return abs(self.values - self.blur(self.values, 1)).reshape(self.weights.size, -1)
+
     @property
     def fine_axes(self) -> list[int]:
         return [axis for axis, step in enumerate(self.scene.spacing) if step < COARSE]
@@ -105,6 +112,17 @@ class Sample:
     def white(self) -> bool:
         """Whether most pixels have noise of their own."""
         return self.grain < FINE_GRAIN
+
+    @property
+    def zoom(self) -> float:
+        """How many times coarser the noise is than usual speckle. Blurs widen by as much."""
+        return max(self.grain / USUAL_GRAIN, 1)
+
+    def quantile(self, values: np.ndarray, share: float = 0.5) -> float:
+        """Return a quantile over the whole scene, of values in the sample's shape."""
+        places = np.flatnonzero(self.scene.valid)[::STRIDE]
+        weights = self.weights.flat[places] ** 2
+        return float(np.quantile(values.flat[places], share, weights=weights, method="inverted_cdf"))
 
     def compressed(self, power: float) -> np.ndarray:
         """Return a root of the values, which evens out noise that grows with the level."""

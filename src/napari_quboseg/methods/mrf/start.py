@@ -12,8 +12,6 @@ from napari_quboseg.methods.shared.scaling import sample_of
 
 # The blurs to try, from one that keeps a thin line to one that shows a faint patch in heavy noise.
 SCALES = (0.0, 1.0, 2.0, 3.5)
-# They widen with grains wider than this.
-USUAL_GRAIN = 2.2
 # Clearing lone pixels hides about as much noise as this blur.
 DESPECKLE_SCALE = 0.35
 CLUSTERED_PIXELS = 2048
@@ -24,13 +22,15 @@ BORDER_PRICE, COARSE_BORDER_PRICE = 1.5, 2.5
 NEAR_LOG = 0.25
 # With two classes a milder one serves, and does not make a class of the zeros in dark speckle.
 ROOT = 0.6
+# Targets start as what reaches this share of the highest peak, after this blur.
+PEAK_BLUR, PEAK_SHARE = 2.0, 0.4
 
 
 def searched_start(sample: Sample, n_classes: int, run: Run) -> np.ndarray:
     """Label the sample in several ways at several scales, and keep the labelling that describes it most briefly."""
 
     def candidates() -> Iterator[tuple[np.ndarray, float]]:
-        for scale in np.multiply(SCALES, max(sample.grain / USUAL_GRAIN, 1)):
+        for scale in np.multiply(SCALES, sample.zoom):
             yield split(sample, sample.compressed(NEAR_LOG if n_classes > 2 else ROOT), n_classes, scale, run), scale
             # In coarse noise the next two would take a halo, or cut a large class in two, and miss a faint class.
             if sample.white:
@@ -55,6 +55,13 @@ def painted_start(sample: Sample, n_classes: int, run: Run) -> np.ndarray:
         centres = np.array([*centres, *found])
     candidates = [(nearest(sample.blur(sample.values, scale), centres), scale) for scale in SCALES]
     return min(candidates, key=lambda candidate: _description_length(sample, *candidate))[0]
+
+
+def peak_start(sample: Sample) -> np.ndarray:
+    """Part a few bright targets from all the rest, even where their shadows stand out more."""
+    smooth = sample.blur(sample.values.mean(-1), PEAK_BLUR * sample.zoom)
+    smooth -= sample.quantile(smooth)
+    return (smooth > PEAK_SHARE * smooth[sample.scene.valid].max()).astype(np.intp)
 
 
 def kmeans_start(sample: Sample, n_classes: int, run: Run) -> np.ndarray:

@@ -23,26 +23,19 @@ ALIGNMENT_BLUR = {2: 4.0, 3: 2.0}
 TURNS, GRAINS = (0.2, 0.34, 0.52, 2 / 3), (6.0, 3.7, 2.1, 1.0)
 # Noise is white up to the first of these grains. Only coarser noise can be mistaken for detail, or the reverse.
 COARSE_GRAIN = (1.1, 1.4)
-# Neighbours say much the same, so one pixel in this many is enough.
-STRIDE = 7
+# Correlations between channels: of their steps in a photograph, and of their levels in a grey image stored as colour.
+SAME_RIPPLE, SAME_CHANNEL = 0.7, 0.985
 
 
 class Texture(NamedTuple):
     grain: float
     """Roughly how many pixels wide a grain of the noise is: 1 if every pixel has noise of its own."""
-    speckle: float
-    """Rises from 0 to 1 as the noise becomes nearly as deep as the image is bright."""
     detail: float
     """Rises from 0 to 1 for edges and strokes on a quiet background."""
 
     @classmethod
     def of(cls, sample: "Sample") -> Self:
-        grey, places = sample.values.mean(-1), np.flatnonzero(sample.scene.valid)[::STRIDE]
-        weights = sample.weights.flat[places] ** 2
-
-        def quantile(values: np.ndarray, share: float = 0.5) -> float:
-            return float(np.quantile(values.flat[places], share, weights=weights, method="inverted_cdf"))
-
+        grey, quantile = sample.values.mean(-1), sample.quantile
         fine, coarse, level = (sample.blur(grey, sigma) for sigma in (1, 2, 3))
         ripple, height = abs(fine - coarse), np.maximum(level - quantile(grey, 0.002), 0) + 0.005
         # Noise may be the same everywhere, or grow with the level.
@@ -53,8 +46,22 @@ class Texture(NamedTuple):
         speckle = np.interp(quantile(ripple / height) / (1 + detail / 2), SPECKLE_DEPTH, [0, 1])
         speckle *= np.interp(alignment, TOO_ALIGNED, [1, 0])
         grain = _grain(sample, level)
-        detail = max(detail, sample.relit) * np.interp(grain, COARSE_GRAIN, [0, 1 - speckle])
-        return cls(float(grain ** (1 - detail)), float(speckle), float(detail))
+        detail = max(max(detail, sample.relit) * (1 - speckle), _in_colour(sample))
+        detail *= np.interp(grain, COARSE_GRAIN, [0, 1])
+        return cls(float(grain ** (1 - detail)), float(detail))
+
+
+def _in_colour(sample: "Sample") -> bool:
+    """Return whether channels that differ have the same ripple, as in a photograph. Each has speckle of its own."""
+    first, second = sample.neighbours
+    values = sample.values.reshape(-1, sample.scene.n_channels).astype(float)
+
+    def least_correlation(rows: np.ndarray) -> float:
+        products = rows.T @ rows
+        return float((products / np.sqrt(np.outer(products.diagonal(), products.diagonal()) + 1e-24)).min())
+
+    steps, levels = values[first] - values[second], values[first] - values[sample.scene.valid.ravel()].mean(0)
+    return least_correlation(steps) > SAME_RIPPLE and least_correlation(levels) < SAME_CHANNEL
 
 
 def _grain(sample: "Sample", level: np.ndarray) -> float:
