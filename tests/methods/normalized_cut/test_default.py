@@ -1,3 +1,5 @@
+import tracemalloc
+
 import imageio.v3 as iio
 import numpy as np
 import pytest
@@ -69,8 +71,29 @@ def test_the_settings_are_obeyed():
     assert run(n_regions=60).exhibits.facts["Regions"] == "60"
 
 
+def test_a_region_with_a_faint_border_is_doubted():
+    plain, faint = ball((120, 200), (60, 50), 30), ball((120, 200), (60, 150), 30)
+    result = qs.segment(noisy(plain + 0.12 * faint, 0.1), qs.NormalizedCut(n_classes=3))
+    assert len(set(result.labels[60, [50, 100, 150]])) == 3
+    assert result.confidence[60, 150] < 0.9 < result.confidence[60, 50]
+
+
+@pytest.mark.parametrize("method", [qs.NormalizedCut(), qs.NormalizedCut.paper()], ids=["default", "paper"])
+def test_a_megapixel_stays_within_the_stated_memory(method):
+    image = noisy(ball((1024, 1024), (400, 700), 250), 0.1).astype(np.float32)
+    qs.segment(image[::32, ::32], method)
+    tracemalloc.start()
+    try:
+        qs.segment(image, method)
+        assert tracemalloc.get_traced_memory()[1] < method.bytes_per_pixel(2, 1) * image.size
+    finally:
+        tracemalloc.stop()
+
+
 def test_the_qubo_lowers_some_cuts_and_raises_none():
-    result = qs.segment(data.chelsea()[::2, ::2], qs.NormalizedCut(), channel_axis=-1)
+    # On a small graph the spectral start is seldom short of the best.
+    method = qs.NormalizedCut(n_classes=13, n_regions=100, detail=-2)
+    result = qs.segment(PHOTOGRAPH, method, channel_axis=-1)
     start, end = (series.y for series in result.exhibits.charts[1].series)
     assert (end <= start).all()
     assert (end < start).any()
@@ -104,4 +127,4 @@ def test_real_photographs(real_data):
         shared = np.histogram2d(truth.ravel(), labels.ravel(), [np.arange(257)] * 2)[0]
         union = np.maximum(shared.sum(1)[:, None] + shared.sum(0) - shared, 1)
         coverings.append(shared.sum(1) @ (shared / union).max(1) / truth.size)
-    assert np.mean(coverings) > 0.58
+    assert np.mean(coverings) > 0.6

@@ -60,4 +60,5 @@ class NormalizedCut(Method):
         return label(scene, self, run)
 
     def bytes_per_pixel(self, n_classes: int, n_channels: int) -> int:
-        return 32 + 16 * n_channels
+        # At a megapixel, the dense matrices of the gaussian affinity still count.
+        return (44 if self.affinity == "gaussian" else 32) + 16 * n_channels

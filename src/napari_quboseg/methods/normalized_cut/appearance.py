@@ -11,19 +11,20 @@ from scipy.special import softmax
 from napari_quboseg.methods.normalized_cut.features import Features
 from napari_quboseg.methods.shared.regions import Regions
 
-# What each of `Appearance.cues` adds to the log-odds that a border is real. The weights are rounded from logistic
-# regressions on photographs, in colour and in grey, and on generated shapes and textures.
-_SIZES = {"smaller": 0.46, "both": 0.45, "contact": -0.45}
+# What each of `Appearance.cues` adds to the log-odds that a border is real. The weights are rounded from ridge logistic
+# regressions on 20 photographs, each also turned, rescaled, noisier and grey, with a few generated shapes and textures.
+# "gap", "noise" and "direction" seldom matter in photographs, so they were set beforehand on the generated scenes.
+_SIZES = {"smaller": 0.55, "both": 0.3, "contact": -0.45}
+_COLOUR = {"colour": 2.0, "step": 4.3, "gap": 1.5}
+_TEXTURE = {"roughness": 1.5, "grain": 2.7, "direction": 0.5}
 WEIGHTS = {
-    "combined": {"colour": 2.2, "gap": 1.2, "step": 7.3, "edge": 0.35, "roughness": 1.8, "grain": 1.8, "direction": 0.5}
-    | _SIZES
-    | {"noise": 0.6, "bias": -7.2},
-    "intensity": {"colour": 4.0, "gap": 1.3, "step": 10.5} | _SIZES | {"bias": -9.6},
-    "edge": {"edge": 3.0} | _SIZES | {"bias": -1.2},
-    "texture": {"roughness": 3.9, "grain": 1.2, "direction": 4.2} | _SIZES | {"bias": 0.7},
+    "combined": _SIZES | _COLOUR | _TEXTURE | {"edge": 0.6, "noise": 1.0, "bias": -4.15},
+    "intensity": _SIZES | {"colour": 2.7, "step": 3.9, "gap": 1.5, "bias": -2.7},
+    "edge": _SIZES | {"edge": 2.5, "bias": -0.4},
+    "texture": _SIZES | {"roughness": 2.0, "grain": 2.7, "direction": 3.0, "bias": 0.8},
 }
 # A gap between mean colours counts once it passes this many of their spreads, which are taken to be no less than this.
-CLEAR_GAP, LEAST_SPREAD = 4, 0.02
+CLEAR_GAP, LEAST_SPREAD = 8, 0.02
 # A region of a few pixels is small, however small the image.
 SMALLEST_WHOLE = 64**2
 

@@ -19,13 +19,15 @@ from napari_quboseg.methods.shared.slope import slope_of
 
 SHADES = 32
 LEVELS = 24
+# Colours closer than this are one shade, however clean the image.
+SAME_SHADE = 0.015
 # The noise that is left after blurring, as a share of the image's range.
 WANTED_NOISE = 0.04
 # In an image shorter than this, a blur of one pixel would wipe out whole shapes.
 SMALL_IMAGE = 100
-TEXTURE_WINDOW = 1.5
+TEXTURE_WINDOW = 1.0
 # Slopes and details well below this share of the range are all alike to the eye.
-FAINT = 0.002
+FAINT = 0.006
 # The roughness of the calmest parts of a clean image, and of a noisy one.
 NOISE_FLOORS = (0.015, 0.04)
 # Three channels whose ranges differ by more than this are not red, green and blue.
@@ -68,7 +70,7 @@ class Features:
         palette = kmeans(sample, SHADES, np.random.default_rng(0), restarts=1, rounds=4)
         # Shades that are closer than the noise that is left would tell regions apart by chance.
         left = noise / max(2 * np.sqrt(np.pi) * sigma, 1) ** (valid.ndim / 2)
-        palette_places = palette / np.maximum(left, FAINT)
+        palette_places = palette / np.maximum(left, SAME_SHADE)
         lost = values - smooth
         roughness = np.sqrt(blur(np.einsum("...c,...c->...", lost, lost), TEXTURE_WINDOW, spacing, valid))
         grain = roughness / (blur(slope, TEXTURE_WINDOW, spacing, valid) + FAINT)

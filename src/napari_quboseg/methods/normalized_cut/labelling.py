@@ -66,11 +66,20 @@ def label(scene: Scene, method: "NormalizedCut", run: Run) -> Outcome:
 
     found = partition.states()
     states = _refined(scene, values, image, graph, found, run) if method.refine else paint(found)
+
+    def confidence() -> np.ndarray:
+        of_nodes = partition.loyalty()
+        if graph.grouping is not None:
+            # The powers weigh two faults: a part that should not be there, and a border out of place.
+            of_parts = graph.grouping.joined(partition.parts).firmness(partial(evidence, method))
+            of_nodes *= np.sqrt(of_parts)[partition.parts]
+        return paint(of_nodes.astype(np.float32)) * border_confidence(states, scene.spacing) ** 2
+
     short = count is not None and partition.count < count
     return Outcome(
         states,
         count or partition.count,
-        lambda: paint(partition.loyalty().astype(np.float32)) * border_confidence(states, scene.spacing),
+        confidence,
         lambda: exhibits(partition, *spectrum(), has_constant=method.cut != "plain"),
         notes=(f"The cut found only {partition.count} of the {count} classes.",) if short else (),
     )

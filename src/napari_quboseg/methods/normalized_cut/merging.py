@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import expit
 
 from napari_quboseg.energy.potts import FREE
 from napari_quboseg.methods.normalized_cut.appearance import Appearance
@@ -57,6 +58,13 @@ class Grouping:
             keys[absorbed] = kept
             grouping = grouping.joined(keys)
         return grouping
+
+    def firmness(self, evidence: Evidence) -> np.ndarray:
+        """Return the chance that each region is a thing of its own, and not a part of a larger neighbour."""
+        pairs, chances = self.appearance.pairs, np.ones(self.count)
+        smaller = np.where(np.less(*self.appearance.sizes[pairs.T]), *pairs.T)
+        np.minimum.at(chances, smaller, expit(evidence(self.appearance)))
+        return np.where(self.held == FREE, chances, 1)
 
     def pooled(self, most: int) -> Self:
         """Bring the count down to about `most` by joining regions of like colour, whether or not they touch."""

@@ -33,9 +33,10 @@ def count_by_gap(affinity: np.ndarray) -> int:
 
 
 def _leading(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The symmetric `matrix` is used up: LAPACK works on its transpose in place."""
     try:
         # All of them, since the driver for a subset can return too few when many eigenvalues are equal.
-        values, vectors = linalg.eigh(matrix, driver="evd")
+        values, vectors = linalg.eigh(matrix.T, driver="evd", overwrite_a=True)
     except linalg.LinAlgError as error:
         raise SolverError("The eigensolver did not converge. Change n_regions, or choose another affinity.") from error
     return values[::-1][:count], vectors[:, ::-1][:, :count]
