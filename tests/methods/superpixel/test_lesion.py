@@ -27,6 +27,17 @@ def test_a_clear_object_need_not_be_convex():
     assert iou(qs.segment(noisy(truth, 0.1), ONE).labels == 2, truth) > 0.95
 
 
+def test_a_faint_long_object_is_followed_to_its_ends():
+    rows, columns = np.indices((128, 128)) - 64
+    truth = ((rows + columns) / 80) ** 2 + ((rows - columns) / 18) ** 2 < 1
+    assert iou(qs.segment(noisy(truth, 0.7), ONE).labels == 2, truth) > 0.9
+
+
+def test_a_small_object_in_a_loose_box_is_not_blurred_away():
+    truth = ball((128, 128), (45, 80), 4)
+    assert iou(qs.segment(noisy(truth, 0.2), ONE).labels == 2, truth) > 0.93
+
+
 def test_one_piece_is_kept_and_its_holes_are_filled():
     truth = ball(SHAPE, (48, 60), 26)
     image = noisy(truth & ~ball(SHAPE, (45, 55), 5) | ball(SHAPE, (15, 110), 8), 0.1)
@@ -53,7 +64,7 @@ def test_real_masses(real_data):
             *(sorted((real_data / "mias_roi" / kind).iterdir()) for kind in ("images", "masks")), strict=True
         )
     ]
-    assert np.mean(scores) > 0.75
+    assert np.mean(scores) > 0.78
 
 
 def test_what_it_cannot_do_is_said():

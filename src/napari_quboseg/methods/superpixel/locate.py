@@ -11,8 +11,10 @@ from napari_quboseg.methods.superpixel.box import Box
 SCALES = (0.04, 0.06, 0.09, 0.13, 0.2, 0.3, 0.44)
 SURROUND = 1.6
 RADIUS_PER_SCALE = 1.5
+# A blob's strength is discounted by exp(-CENTRE_PULL * its squared distance from the middle of the box).
+CENTRE_PULL = 1.5
 # A blob with less than this share of the greatest salience is not worth outlining.
-RIVAL_SHARE = 0.3
+RIVAL_SHARE = 0.5
 # Below this share of the image's range, a response is rounding.
 FAINTEST = 1e-4
 
@@ -34,7 +36,7 @@ def locate(box: Box, allowed: np.ndarray) -> list[Blob]:
     Large and central blobs are favoured, since the box was drawn to fit the object.
     """
     excess = (box.values - box.trend(box.values, box.rim)) * box.valid[..., None]
-    prior = np.exp(-(box.places**2).sum(-1)) * allowed
+    prior = np.exp(-CENTRE_PULL * (box.places**2).sum(-1)) * allowed
     # Beyond the box lies more background.
     margins = [side // 4 for side in box.valid.shape]
     padded = np.pad(excess, [*zip(margins, margins, strict=True), (0, 0)])

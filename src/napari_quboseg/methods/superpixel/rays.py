@@ -1,6 +1,7 @@
 """Where an object's outline crosses the rays from its centre, as a probability along each ray."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import softmax
@@ -11,17 +12,21 @@ from napari_quboseg.methods.superpixel.box import Box
 from napari_quboseg.methods.superpixel.locate import Blob
 
 RAYS = {2: 48, 3: 256}
-# Lengths are shares of half the box, and angles are in radians.
-STEP = 1 / 32
+# Along a ray, the expected outline is at 1.
+STEP = 0.04
 RADII = np.arange(1, 56) * STEP
-BLUR = 0.025
-RIM_WIDTH = 0.12
-NARROW, WIDE = 0.18, 0.35
+# These two are shares of half the box.
+BLUR, RIM_WIDTH = 0.028, 0.12
+# In radians: how far a ray shares its crossing with its neighbours, and how far its evidence.
+NARROW, WIDE = 0.24, 0.5
 # The log-odds of a crossing rise with the fall in value along neighbouring rays and with the slope in any direction.
-# They sink away from the blob's radius, near the rim, and for each stroke that the crossing would contradict.
-FALL, SLOPE, SIZE, RIM, STROKE = 1.5, 3.0, 1.2, 2.2, 20.0
+# They sink outward, near the rim, and for each stroke that the crossing would contradict. The weights were fitted to
+# boxes round 15 mammographic masses, 10 ultrasound lesions, 12 nuclei and 12 ships.
+FALL, SLOPE, OUTWARD, RIM, STROKE = 1.8, 1.15, 0.7, 2.2, 20.0
+# For each pass, how closely the outline keeps to the blob's ball, or to the ellipsoid that fits the pass before.
+STIFFNESS = (0.8, 1.5, 1.5)
 # A slope counts for no more than this many usual ones, so that one glaring edge cannot decide the outline.
-STEEPEST = 3.0
+STEEPEST = 3.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,38 +38,71 @@ class Outline:
     """The mean fall in value across the outline, beside the box's mean slope."""
 
     @property
+    def size(self) -> float:
+        """Its width, as a share of the box's."""
+        return float(self.inside.mean() ** (1 / self.inside.ndim))
+
+    @property
     def merit(self) -> float:
-        """How well this explains why the box was drawn: a strong blob, a sharp outline, and some size."""
-        return self.blob.salience * max(self.fall, 0) * float(self.inside.mean()) ** (0.5 / self.inside.ndim)
+        """How well this explains why the box was drawn: a strong blob with a sharp outline."""
+        return self.blob.salience * self.fall
 
 
-def outline(box: Box, blob: Blob, on_object: np.ndarray, on_background: np.ndarray) -> Outline:
-    """Outline a blob. The two masks mark the cells that are painted."""
+@dataclass(frozen=True, eq=False)
+class Ellipsoid:
+    centre: np.ndarray
+    stretch: np.ndarray
+    """The symmetric matrix that takes the unit ball to this shape."""
+
+    @classmethod
+    def fitting(cls, box: Box, inside: np.ndarray) -> Self:
+        """Return the one with the same centre and second moments."""
+        ndim = inside.ndim
+        places, weights = box.places.reshape(-1, ndim), inside.ravel() + 1e-9
+        # A cell has some spread of its own, which keeps a single one from giving a point.
+        spread = np.cov(places.T, aweights=weights, bias=True) + np.diag(box.steps) ** 2 / 12
+        variances, axes = np.linalg.eigh(spread)
+        return cls(np.average(places, 0, weights), axes * np.sqrt((ndim + 2) * variances) @ axes.T)
+
+
+def outline(box: Box, blob: Blob, strokes: np.ndarray) -> Outline:
+    """Outline a blob. `strokes` is 1 on the cells painted as the object, and -1 on those painted as background.
+
+    Rays are spread evenly over the expected shape, so where no edge shows, the outline carries on along that shape.
+    """
     height = blur(box.values @ blob.contrast, BLUR, box.steps, box.valid)
+    slope = slope_of(height[..., None], box.steps)
     directions = _directions(height.ndim)
     narrow, wide = (softmax(directions @ directions.T / angle**2, 1) for angle in (NARROW, WIDE))
-    points = blob.centre + directions[:, None] * RADII[:, None]
-    depth = 1 - np.abs(points).max(-1)
-    within = (depth > 0) & (box.at(box.valid, points) > 0.5)
-    within[:, 0] = True
+    shape = Ellipsoid(blob.centre, blob.radius * np.eye(height.ndim))
+    for stiffness in STIFFNESS:
+        rays = directions @ shape.stretch
+        points = shape.centre + rays[:, None] * RADII[:, None]
+        depth = 1 - np.abs(points).max(-1)
+        within = (depth > 0) & (box.at(box.valid, points) > 0.5)
+        within[:, 0] = True
+        fall = -np.gradient(box.at(height, points), STEP, axis=1) / np.linalg.norm(rays, axis=1, keepdims=True)
+        usual = np.abs(fall[within]).mean()
+        log_odds = (
+            FALL * wide @ _saturated(fall, usual)
+            + SLOPE * _saturated(box.at(slope, points), usual)
+            - stiffness * np.log(RADII) ** 2
+            - OUTWARD * np.log(RADII)
+            - RIM * np.exp(-np.maximum(depth, 0) / RIM_WIDTH)
+            + STROKE * box.at(strokes, points).cumsum(1)
+        )
+        crossing = narrow @ softmax(np.where(within, log_odds, -np.inf), 1)
+        inside = _enclosed(box, shape, directions, crossing)
+        shape = Ellipsoid.fitting(box, inside)
+    return Outline(blob, inside, float((crossing * _saturated(fall, slope[box.valid].mean())).sum(1).mean()))
 
-    fall, slope = -np.gradient(box.at(height, points), STEP, axis=1), slope_of(height[..., None], box.steps)
-    usual = np.abs(fall[within]).mean()
-    log_odds = (
-        FALL * wide @ _saturated(fall, usual)
-        + SLOPE / STEEPEST * _saturated(box.at(slope, points), usual)
-        - SIZE * np.log(RADII / blob.radius) ** 2
-        - RIM * np.exp(-np.maximum(depth, 0) / RIM_WIDTH)
-    )
-    if on_object.any() or on_background.any():
-        log_odds += STROKE * np.cumsum(box.at(on_object, points) - box.at(on_background, points), 1)
-    crossing = narrow @ softmax(np.where(within, log_odds, -np.inf), 1)
 
-    offsets = box.places - blob.centre
-    rings = np.clip(np.rint(np.linalg.norm(offsets, axis=-1) / STEP).astype(int) - 1, 0, len(RADII) - 1)
-    inside = (1 - crossing.cumsum(1) + crossing / 2)[(offsets @ directions.T).argmax(-1), rings]
-    mean_fall = (crossing * _saturated(fall, slope[box.valid].mean())).sum(1).mean()
-    return Outline(blob, np.maximum(inside, 0) * box.valid, float(mean_fall))
+def _enclosed(box: Box, shape: Ellipsoid, directions: np.ndarray, crossing: np.ndarray) -> np.ndarray:
+    """Return, for each cell, the probability that the nearest ray crosses the outline beyond it."""
+    offsets = (box.places - shape.centre) @ np.linalg.inv(shape.stretch)
+    rings = np.clip(np.rint(np.linalg.norm(offsets, axis=-1) / STEP).astype(int) - 1, 0, len(RADII))
+    beyond = np.pad(np.maximum(1 - crossing.cumsum(1) + crossing / 2, 0), [(0, 0), (0, 1)])
+    return beyond[(offsets @ directions.T).argmax(-1), rings] * box.valid
 
 
 def _saturated(slopes: np.ndarray, usual: float) -> np.ndarray:
