@@ -1,6 +1,7 @@
 """Expectation-maximisation: label the sample with the solver, refit the classes to those labels, and repeat."""
 
 from dataclasses import replace
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,25 +30,42 @@ SETTLED = 0.02
 IMPURE = 0.03
 # A round takes time for each pair of classes, so a start with more than this many is pruned first.
 MANY = 24
+# Evening the background must leave strokes of different classes this share of their distance apart.
+KEPT_GAP = 0.5
 
 
 def learn(scene: Scene, method: "MRF", run: Run) -> Fitted:
     n_classes, sample = method.class_count(scene), _draw(scene, method, run)
-    shading: Lighting | Shading | None = None
-    # Strokes and thresholds name levels of the image as it is.
-    if method.even_background and method.law == method.start == "auto" and scene.scribbles is None:
-        if n_classes == 3 and method.blur is None and (fitted := _with_shadows(scene, sample, method, run)):
+    shading = None
+    # Thresholds name levels of the image as it is.
+    if method.even_background and method.law == method.start == "auto":
+        unguided = method.blur is None and scene.scribbles is None
+        if n_classes == 3 and unguided and (fitted := _with_shadows(scene, sample, method, run)):
             return fitted
-        shading = Shading.of(sample) or (Lighting.of(scene, run) if n_classes == 2 else None)
-    if shading is not None:
-        evened = shading.removed(scene, blur_on(scene, run, "Evening the background"))
-        sample = replace(_draw(evened, method, run), relit=isinstance(shading, Lighting))
+        sample, shading = _evened(scene, sample, method, run)
     states = tidied(sample, _start(sample, n_classes, method, run))
     return _iterate(sample, states, n_classes, method, run).replace(shading=shading)
 
 
 def _draw(scene: Scene, method: "MRF", run: Run) -> Sample:
     return Sample.of(scene, run) if method.fit_on == "sample" else Sample.whole(scene)
+
+
+def _evened(scene: Scene, sample: Sample, method: "MRF", run: Run) -> tuple[Sample, Lighting | Shading | None]:
+    """Take any drift out of the background, unless that drift is what the strokes tell apart."""
+    shading = Shading.of(sample) or (Lighting.of(scene, run) if method.class_count(scene) == 2 else None)
+    if shading is None:
+        return sample, None
+    evened = shading.removed(scene, blur_on(scene, run, "Evening the background"))
+    if (_stroke_gaps(evened) < KEPT_GAP * _stroke_gaps(scene)).any():
+        return sample, None
+    return replace(_draw(evened, method, run), relit=isinstance(shading, Lighting)), shading
+
+
+def _stroke_gaps(scene: Scene) -> np.ndarray:
+    """Return the distance between the mean values of each two colours of stroke."""
+    means = [scene.pixels[scene.scribbles == state + 1].mean(0, dtype=float) for state in range(scene.n_painted)]
+    return np.array([np.linalg.norm(first - second) for first, second in combinations(means, 2)])
 
 
 def _with_shadows(scene: Scene, sample: Sample, method: "MRF", run: Run) -> Fitted | None:

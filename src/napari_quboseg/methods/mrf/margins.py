@@ -29,6 +29,8 @@ Outline = tuple[float, PositiveFloat, float]
 FARTHEST = 1.5
 # Taking off a blur this wide, in pixels, draws the border of a smooth object to where its edge is steepest.
 SHARPENING_BLUR = 3.0
+# It fades out as objects fill this share of the surroundings, or it would dig pits in a textured object.
+INTERIOR = (0.6, 0.8)
 # It would bring out this much noise as specks.
 TOO_NOISY = (0.07, 0.15)
 # A radar target is a cluster of scatterers. The dark gaps between them are raised to the level of a blur this wide.
@@ -48,8 +50,9 @@ class Border(Record):
     cap: PositiveFloat
     blur: float = Field(ge=0, le=MOST_BLUR)
     sharpening: float = Field(ge=0, le=1)
-    filling: float = Field(ge=-1, le=1)
-    """How far gaps are filled in the second class, or in the first if it is negative."""
+    filling: float = Field(ge=0, le=1)
+    side: Literal[1, -1]
+    """1 if the second class is the rarer, and so the objects, and -1 if the first is."""
 
     @classmethod
     def between(cls, first: int, second: int, moments: "Moments", blur: float | None) -> Self:
@@ -67,20 +70,22 @@ class Border(Record):
             cap=min(gain * FARTHEST / max(real, 1e-3), real * SUREST + (1 - real) * _speck_cap(contrast)),
             blur=blur,
             sharpening=real * (1 - contrast.roughness) * np.interp(contrast.noise.min(), TOO_NOISY, [1, 0]),
-            filling=real * target * (2 * bright - 1),
+            filling=real * target,
+            side=1 if contrast.sizes[1] <= contrast.sizes[0] else -1,
         )
 
     def margin(self, values: np.ndarray, blur: Blur) -> np.ndarray:
-        margin = np.einsum("...c,c->...", values, np.array(self.normal, np.float32))
-        margin += self.offset
+        """Return how much each pixel prefers the second class."""
+        margin = np.einsum("...c,c->...", values, self.side * np.array(self.normal, np.float32))
+        margin += self.side * self.offset
         margin.clip(-self.cap, self.cap, out=margin)
         if self.filling:
-            gaps = (self.filling * (blur(margin, min(FILLING_BLUR, self.blur)) - margin)).clip(0)
-            margin += gaps if self.filling > 0 else -gaps
+            margin += self.filling * np.maximum(blur(margin, min(FILLING_BLUR, self.blur)) - margin, 0)
         margin = blur(margin, self.blur)
         if self.sharpening:
-            margin += self.sharpening * (margin - blur(margin, SHARPENING_BLUR))
-        return margin
+            rim = ((INTERIOR[1] - blur(margin > 0, SHARPENING_BLUR)) / (INTERIOR[1] - INTERIOR[0])).clip(0, 1)
+            margin += self.sharpening * rim * (margin - blur(margin, SHARPENING_BLUR))
+        return margin if self.side > 0 else np.negative(margin, out=margin)
 
 
 def _speck_cap(contrast: "Contrast") -> float:
