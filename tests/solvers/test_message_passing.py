@@ -32,6 +32,22 @@ def test_the_bound_rises_to_the_exact_cut_and_never_passes_it(shape):
     assert solution.energy == pytest.approx(exact, rel=1e-4)
 
 
+def test_a_brief_solve_makes_a_few_rounds_unless_a_tolerance_is_set():
+    problem = noisy_blobs((64, 64), 4, 1.5, 1.5)
+
+    def energies(solver):
+        steps = []
+        solution = qs.solve(problem, solver, effort="brief", on_step=lambda step: steps.append(step.energy))
+        assert solution.bound <= solution.energy
+        return [*filter(None, steps), solution.energy]
+
+    brief, full = energies(qs.MessagePassing()), energies(qs.MessagePassing(tolerance=1e-4))
+    assert len(brief) == 7 < len(full)
+    assert full[-1] <= brief[-1] < 1.02 * full[-1]
+    with pytest.raises(qs.InputError, match="effort must be one of"):
+        qs.solve(problem, effort="quick")
+
+
 def test_a_grid_and_its_list_of_edges_agree():
     grid = noisy_blobs((50, 60), 4, 0.6, 1)
     first, second, weights = listed_edges(grid)

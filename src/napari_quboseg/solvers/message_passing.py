@@ -17,7 +17,7 @@ STALLED = 1e-5
 SLOW_BOUND = 3e-3
 """The gap, or the bound's rise in a round, at which tightening it ends. Under 3000 nodes, it shrinks with them."""
 FIRM_BOOST, LAST_BOOST = 1.25, 1.4
-BRISK = 0.002
+BRISK = 0.0005
 """The gain of a round at which the boost rises half as fast."""
 
 

@@ -1,10 +1,12 @@
 """Predict each pixel from those before it, at the image's own scale and at a coarser one."""
 
-from collections.abc import Callable, Sequence
-from itertools import product
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, product
 
 import numpy as np
 
+from napari_quboseg.compiled.lanes import LONG, filled, load, multiply_add, store
+from napari_quboseg.compiled.native import kernel, raw
 from napari_quboseg.crew import Crew
 from napari_quboseg.methods.autoregressive.learned import Band
 from napari_quboseg.methods.scene import Scene
@@ -18,7 +20,7 @@ FAINTEST_MIX = 1e-3
 FAINTEST_WEIGHT = 0.03
 # Residuals follow Student's t, since real textures have flaws that would decide a Gaussian's vote alone.
 DEGREES = 6.0
-SLAB = 2**14
+SLAB = 2**15
 
 
 def choose_bands(pixels: np.ndarray, scene: Scene, order: int, places: np.ndarray) -> list[Band]:
@@ -52,13 +54,25 @@ def _earlier_lags(scene: Scene, order: int, stride: int) -> list[tuple[int, ...]
     ]
 
 
+def views(pixels: np.ndarray, scene: Scene, bands: Sequence[Band], report: Callable[[], None]) -> Iterator["View"]:
+    """Yield each band's view. Bands that follow one another share the mixing of the channels."""
+    for mix, alike in groupby(bands, lambda band: band.mix):
+        mixed = pixels[..., 0] * np.float32(mix[0])
+        for channel in range(1, len(mix)):
+            mixed += pixels[..., channel] * np.float32(mix[channel])
+        for band in alike:
+            report()
+            yield View(mixed, scene, band)
+
+
 class View:
     """A scene as one band sees it, flat, so that each lag is one shift."""
 
-    def __init__(self, pixels: np.ndarray, scene: Scene, band: Band) -> None:
+    def __init__(self, mixed: np.ndarray, scene: Scene, band: Band) -> None:
         lags = np.array([*band.lags, (0,) * scene.ndim])
-        mixed = np.einsum("...c,c->...", pixels, np.array(band.mix, np.float32))
-        self.values = blur(mixed, band.sigma, scene.spacing, scene.valid).ravel()
+        self.values = np.zeros(mixed.size + len(LONG), np.float32)
+        """With room for a last vector to run over."""
+        blur(mixed, band.sigma, scene.spacing, scene.valid, self.values[: mixed.size].reshape(scene.shape))
         self.shifts = lags @ np.cumprod((1, *scene.shape[:0:-1]))[::-1]
         complete = np.zeros(scene.shape, bool)
         inner = tuple(map(slice, -lags.min(0), np.maximum(scene.shape - lags.max(0), -lags.min(0))))
@@ -72,24 +86,43 @@ class View:
 
     def rows(self, places: np.ndarray) -> np.ndarray:
         """Return a 1, the predicting pixels and the pixel, along a new first axis. Incomplete places are all 0."""
-        rows = np.empty((len(self.shifts) + 1, *places.shape))
+        rows = np.empty((len(self.shifts) + 1, *places.shape), np.float32)
         rows[0] = complete = self.complete.take(places)
         for row, shift in zip(rows[1:], self.shifts, strict=True):
-            row[...] = self.values.take(places + shift, mode="clip") * complete
+            np.multiply(self.values.take(places + shift, mode="clip"), complete, out=row)
         return rows
 
     def add_costs(self, band: Band, costs: np.ndarray, report: Callable[[], None]) -> None:
         """Add each class's surprise at each complete pixel to `costs`, of shape (classes, pixels)."""
-        filters, variances = np.array(band.filters, np.float32), np.array(band.variances, np.float32)[:, None]
+        variances = np.array(band.variances)[:, None]
+        filters = (band.filters / np.sqrt(DEGREES * variances)).astype(np.float32)
+        least = (band.weight * surprise(np.zeros(1), variances)).astype(np.float32)
 
         def add(span: slice) -> None:
-            residuals = filters[:, 1:] @ np.stack([self.values[span.start + by : span.stop + by] for by in self.shifts])
-            residuals += filters[:, :1]
-            weights = self.complete[span] * np.float32(band.weight)
-            costs[:, span] += surprise(np.square(residuals, out=residuals), variances) * weights
+            length = span.stop - span.start
+            padded = np.empty((len(filters), length + -length % len(LONG)), np.float32)
+            _one_plus_squares(self.values, span.start + self.shifts, filters, padded)
+            found = np.log(padded, out=padded)[:, :length]
+            found *= band.weight * (DEGREES + 1) / 2
+            found += least
+            found *= self.complete[span].astype(np.float32)
+            costs[:, span] += found
 
-        with Crew(len(self.values), report) as crew:
-            crew.over_spans(add, len(self.values), SLAB, start=-self.shifts.min())
+        with Crew(len(self.complete), report) as crew:
+            crew.over_spans(add, len(self.complete), SLAB, start=-self.shifts.min())
+
+
+@kernel
+def _one_plus_squares(values: np.ndarray, starts: np.ndarray, filters: np.ndarray, out: np.ndarray) -> None:
+    """Write 1 plus the square of each filter's residual, from a constant and the runs of values at `starts`."""
+    weight, (n_filters, length), n_terms = raw(filters), out.shape, filters.shape[1]
+    for at in range(0, length, len(LONG)):
+        for row in range(n_filters):
+            residual = filled(weight[row * n_terms], LONG)
+            for term in range(1, n_terms):
+                run = load(raw(values), raw(starts)[term - 1] + at, LONG)
+                residual = multiply_add(run, weight[row * n_terms + term], residual)
+            store(raw(out), row * length + at, multiply_add(residual, residual, 1))
 
 
 def surprise(squares: np.ndarray, variances: np.ndarray, degrees: float = DEGREES) -> np.ndarray:
@@ -111,6 +144,7 @@ def least_by_owner(costs: np.ndarray, owners: Sequence[int]) -> np.ndarray:
 def pixel_costs(pixels: np.ndarray, scene: Scene, bands: Sequence[Band], report: Callable[[], None]) -> np.ndarray:
     """Return float32 costs of shape (textures, *shape). A pixel that no band can predict favours no class."""
     costs = np.zeros((len(bands[0].filters), scene.valid.size), np.float32)
-    for band in bands:
-        View(pixels, scene, band).add_costs(band, costs, report)
+    for band, view in zip(bands, views(pixels, scene, bands, report), strict=True):
+        view.add_costs(band, costs, report)
+    costs -= costs.min(0)
     return costs.reshape(-1, *scene.shape)

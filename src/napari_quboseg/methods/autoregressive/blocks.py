@@ -1,6 +1,6 @@
 """Small blocks of the image, each summed up in the products from which any predictor's error follows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,6 +13,7 @@ from napari_quboseg.methods.autoregressive.bands import surprise
 from napari_quboseg.methods.scene import Scene
 
 MOST_BLOCKS = 1200
+BATCH = 64
 BLOCKS_PER_PAINTED_CLASS = 12
 # Far below the residual of any real texture, and above the rounding of float32 pixels.
 LEAST_VARIANCE = 1e-13
@@ -70,10 +71,14 @@ def _painted_in(scene: Scene, places: np.ndarray) -> np.ndarray:
     return np.where(((marks == 0) | (marks == highest)).all(1), highest[:, 0].astype(int) - 1, FREE)
 
 
-def products(rows: np.ndarray) -> np.ndarray:
-    """Turn rows of shape (terms, groups, pixels) into each group's sums of products, (groups, terms, terms)."""
-    grouped = rows.transpose(1, 0, 2)
-    return grouped @ grouped.transpose(0, 2, 1)
+def products(rows_of: Callable[[slice], np.ndarray], n_groups: int, report: Callable[[], None]) -> np.ndarray:
+    """Return each group's sums of products, (groups, terms, terms), from its rows, (terms, groups, pixels)."""
+    sums = []
+    for first in range(0, n_groups, BATCH):
+        report()
+        grouped = rows_of(slice(first, first + BATCH)).astype(float).transpose(1, 0, 2)
+        sums.append(grouped @ grouped.transpose(0, 2, 1))
+    return np.concatenate(sums)
 
 
 def least_squares(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -106,8 +111,8 @@ class Blocks:
 
     def pooled(self, members: np.ndarray) -> list[np.ndarray]:
         """Return each class's sums in each band, from its share in each block, (blocks, classes)."""
-        shares, bands = sparse.csr_array(members.T), zip(self.sums, self.priors, strict=True)
-        return [(shares @ each.reshape(len(each), -1)).reshape(-1, *prior.shape) + prior for each, prior in bands]
+        bands = zip(self.sums, self.priors, strict=True)
+        return [(members.T @ each.reshape(len(each), -1)).reshape(-1, *prior.shape) + prior for each, prior in bands]
 
     def costs(self, pooled: Sequence[np.ndarray]) -> np.ndarray:
         """Return the cost of each block under each class."""

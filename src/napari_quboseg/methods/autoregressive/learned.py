@@ -84,4 +84,10 @@ class Textures(Learned):
 
 def scaled_pixels(scene: Scene, scaling: Scaling) -> np.ndarray:
     """Return the channels with their bulk in -0.5..0.5, and hot pixels pulled in."""
-    return scene.cached(("ar pixels", scaling), lambda: np.clip(scaling.apply(scene), -1, 2) - np.float32(0.5))
+
+    def scaled() -> np.ndarray:
+        values = scaling.apply(scene)
+        values -= 0.5
+        return np.clip(values, -1.5, 1.5, out=values)
+
+    return scene.cached(("ar pixels", scaling), scaled)

@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from napari_quboseg.energy.potts import FREE
 from napari_quboseg.errors import InputError
 from napari_quboseg.methods.autoregressive import switching
-from napari_quboseg.methods.autoregressive.bands import View, choose_bands, surprise
+from napari_quboseg.methods.autoregressive.bands import View, choose_bands, surprise, views
 from napari_quboseg.methods.autoregressive.blocks import Blocks, Lattice, least_squares, products
 from napari_quboseg.methods.autoregressive.learned import Band
 from napari_quboseg.methods.autoregressive.start import group_blocks, split_classes
@@ -49,24 +49,26 @@ def fit_predictors(
             "Lower window or n_classes, or use a larger image."
         )
     bands = choose_bands(pixels, scene, order, places)
-    report()
-    finest = View(pixels, scene, bands[0])
+    each_view = views(pixels, scene, bands, report)
+    finest = next(each_view)
     rows = _without_flaws(finest.rows(places))
     if not rows[0].any():
         raise InputError("The pixels with data are too scattered to show a texture. Widen the mask.")
-    sums = [products(rows)]
-    for band in bands[1:]:
-        report()
-        more = View(pixels, scene, band).rows(places)
-        more *= rows[0]
-        sums.append(products(more))
+
+    def sums_of(view: View) -> np.ndarray:
+        return products(lambda some: view.rows(places[some]) * rows[0, some], len(places), report)
+
+    sums = [products(lambda some: rows[:, some], len(places), report), *map(sums_of, each_view)]
     blocks = Blocks(sums, [band.weight for band in bands])
     members = group_blocks(blocks, lattice, n_classes, rng, report)
 
     least_gain = LEAST_GAIN + LEAST_GAIN_PER_BRIGHTNESS * sum(band.weight for band in bands if not band.lags)
-    rows = rows.reshape(-1, *lattice.places.shape)
     found = switching.find_switching(
-        rows, switching.Switching(*least_squares(blocks.pooled(members)[0])), least_gain, rng, report
+        rows.reshape(-1, *lattice.places.shape),
+        switching.Switching(*least_squares(blocks.pooled(members)[0])),
+        least_gain,
+        rng,
+        report,
     )
     if found is not None:
         order_painted = _painted_first(found, finest, scene)

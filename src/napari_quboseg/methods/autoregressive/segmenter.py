@@ -79,7 +79,7 @@ def label(method: "Autoregressive", scene: Scene, learned: Textures, run: Run) -
     side = _block_side(learned)
     blocks = Blocks.of_side(scene, side)
     states = solve_on_two_scales(
-        scene, costs, learned.smoothness, blocks, run, "Textures", play=PLAY * side, steady=True
+        scene, costs, learned.smoothness, blocks, run, "Textures", play=PLAY * side, effort="steady"
     )
     if learned.min_region > 1:
         states = merge_small_regions(states, scene, learned.min_region)

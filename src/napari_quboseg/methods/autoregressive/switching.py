@@ -37,7 +37,8 @@ def find_switching(
     shuffled = rng.permutation(np.flatnonzero(rows[0].reshape(rows.shape[1], -1).any(1)))
 
     def refined(start: Switching, n_pixels: int, rounds: int) -> Switching:
-        return _refine(rows[:, shuffled[: max(n_pixels // rows[0, 0].size, 8)]], by_block, start, rounds, report)
+        some = rows[:, shuffled[: max(n_pixels // rows[0, 0].size, 8)]].astype(float)
+        return _refine(some, by_block, start, rounds, report)
 
     # The blocks may all be alike mixtures. Classes that differ only in their noise then break the tie.
     n_classes, quietest = len(by_block.variances), by_block.variances.argmin()

@@ -34,7 +34,7 @@ def band_problem(
         np.subtract.at(costs.reshape(-1), rewarded, ties(axis, lower[outer:], lower[outer:] + stride))
         return ends[:inner].copy(), ties(axis, lower[:inner], lower[:inner] + stride)
 
-    with Crew(len(places), report) as crew:
+    with Crew(len(places) * states.ndim, report) as crew:
         spans = crew.over_spans(lambda span: [edges_from(span, axis) for axis in range(states.ndim)], len(places), SPAN)
         parts = [part for span in spans for part in span]
         ends = np.cumsum([len(weights) for _, weights in parts])

@@ -42,6 +42,7 @@ def _spread_seeds(points: np.ndarray, n_clusters: int, rng: np.random.Generator)
     seeds = [points[rng.integers(len(points))]]
     distances = ((points - seeds[0]) ** 2).sum(1)
     while len(seeds) < n_clusters and distances.any():
-        seeds.append(points[rng.choice(len(points), p=distances / distances.sum())])
+        totals = distances.cumsum()
+        seeds.append(points[np.searchsorted(totals / totals[-1], rng.random(), "right")])
         distances = np.minimum(distances, ((points - seeds[-1]) ** 2).sum(1))
     return np.array(seeds)

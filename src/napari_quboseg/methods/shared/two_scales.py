@@ -11,6 +11,7 @@ import numpy as np
 
 from napari_quboseg.crew import Crew
 from napari_quboseg.energy.edges import ends_along
+from napari_quboseg.energy.effort import Effort
 from napari_quboseg.energy.potts import FREE, Potts
 from napari_quboseg.methods.base import Run
 from napari_quboseg.methods.scene import Scene
@@ -35,15 +36,14 @@ def solve_on_two_scales(
     *,
     play: int,
     contrary: float | None = None,
-    steady: bool = False,
+    effort: Effort = "thorough",
 ) -> np.ndarray:
     """Return the states of the scene's pixels.
 
     A pixel is solved again if it is within `play` of a border between blocks, if its block is painted, or if its own
-    costs are `contrary` or more against its block's state, as in a small object. `steady` takes longer, so that
-    chunks agree where the pixels have much play.
+    costs are `contrary` or more against its block's state, as in a small object. `effort` is for the first solve.
     """
-    report, solve = partial(run.report, stage), partial(run.solve, effort="steady" if steady else "thorough")
+    report, solve = partial(run.report, stage), partial(run.solve, effort=effort)
     if max(blocks.sizes) == 1:
         return solve(on_pixels(scene, costs, ties, report), stage).states
     guess = blocks.repeat(solve(on_blocks(scene, costs, ties, blocks, report), stage, to_pixels=blocks.repeat).states)
@@ -51,7 +51,7 @@ def solve_on_two_scales(
     undecided = _widened(undecided, 1, report) | _widened(on_border(guess), play - 1, report)
     if scene.scribbles is not None:
         undecided |= blocks.repeat(blocks.marks(scene.scribbles) > 0)
-    return solve_undecided(scene, costs, ties, guess, undecided, run, steady=steady)
+    return solve_undecided(scene, costs, ties, guess, undecided, run)
 
 
 def on_pixels(scene: Scene, costs: np.ndarray, ties: float | Ties, report: Report) -> Potts:
@@ -80,12 +80,10 @@ def solve_undecided(
     guess: np.ndarray,
     undecided: np.ndarray,
     run: Run,
-    *,
-    steady: bool = False,
 ) -> np.ndarray:
     """Return the best states for the `undecided` pixels, with the others held at their strokes or at `guess`."""
     report = partial(run.report, "Borders")
-    solve = partial(run.solve, stage="Borders", effort="steady" if steady else "brief")
+    solve = partial(run.solve, stage="Borders", effort="brief")
     report()
     undecided = undecided & scene.valid
     if scene.scribbles is not None:

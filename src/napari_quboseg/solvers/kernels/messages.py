@@ -78,55 +78,54 @@ def _pass(
     left: int,
     right: int,
 ) -> float:
-    """Send a tile's messages onward. Going back, also label its nodes and return their part of the bound.
+    """Send a tile's messages onward. Going back, also label its nodes and, unboosted, sum their part of the bound.
 
     `like` has an entry per lane and `axes` one per axis of a grid, so that the compiler knows both counts.
     """
     begin, step, edge = raw(links.begin), raw(links.step), raw(links.edge)
     weight, cost, message, state = raw(weights), raw(costs), raw(messages), raw(states)
     width, n_axes, classes = len(like), len(axes), load(raw(class_numbers), 0, like)
-    bound = terms = 0.0
-    # Each node waits for the one before it, so two rows go along together to keep the processor busy.
+    way, corner = (1, top * period + left) if forward else (-1, (bottom - 1) * period + right - 1)
+    proving, bound, terms = boost == 1 and not forward, 0.0, 0.0
+    # Each node waits for the one before it, so two rows take turns to keep the processor busy.
     for pair in range(0, bottom - top, 2):
-        for column in range(right - left):
-            for row in range(pair, pair + 1 + (pair + 1 < bottom - top)):
-                i = (
-                    (top + row) * period + left + column
-                    if forward
-                    else (bottom - row - 1) * period + right - column - 1
-                )
-                soon = i + SOON if forward else i - SOON
-                prefetch(cost, soon * width)
-                for axis in range(n_axes):
-                    prefetch(message, (soon + edge[n_axes + axis]) * width)
-                lower, higher, end = (0, n_axes, 2 * n_axes)
-                if n_axes == 0:
-                    lower, higher, end = begin[2 * i], begin[2 * i + 1], begin[2 * i + 2]
+        both = pair + 1 < bottom - top
+        i = corner + way * pair * period
+        onward, back = (way * period, way - way * period) if both else (way, way)
+        for _ in range((right - left) << both):
+            soon = i + SOON * way
+            prefetch(cost, soon * width)
+            for axis in range(n_axes):
+                prefetch(message, (soon + edge[n_axes + axis]) * width)
+            lower, higher, end = (0, n_axes, 2 * n_axes)
+            if n_axes == 0:
+                lower, higher, end = begin[2 * i], begin[2 * i + 1], begin[2 * i + 2]
 
-                belief = load(cost, i * width, like)
-                for slot in range(lower, higher):
-                    belief = belief + load(message, (i + edge[slot]) * width, like)
-                if not forward:
-                    choice = belief
-                    for slot in range(higher, end):
-                        agrees = same(classes, state[i + step[slot]])
-                        choice = choice + where(agrees, 0, filled(weight[i + edge[slot]], like))
-                    state[i] = first_true(same(choice, least(choice)))
+            belief = load(cost, i * width, like)
+            for slot in range(lower, higher):
+                belief = belief + load(message, (i + edge[slot]) * width, like)
+            if not forward:
+                choice = belief
                 for slot in range(higher, end):
-                    belief = belief + load(message, (i + edge[slot]) * width, like)
+                    agrees = same(classes, state[i + step[slot]])
+                    choice = choice + where(agrees, 0, filled(weight[i + edge[slot]], like))
+                state[i] = first_true(same(choice, least(choice)))
+            for slot in range(higher, end):
+                belief = belief + load(message, (i + edge[slot]) * width, like)
 
-                # The belief is shared among the chains through the node. Those that end here add to the bound.
-                ahead, n_ahead = (higher, end - higher) if forward else (lower, higher - lower)
-                chains = max(higher - lower, end - higher, 1)
-                share = belief * (boost / chains)
-                if chains > n_ahead:
-                    ending = first_lane(least(share)) * (chains - n_ahead)
-                    bound, terms = bound + ending, terms + ending
-                for slot in range(ahead, ahead + n_ahead):
-                    e = i + edge[slot]
-                    offer = share - load(message, e * width, like)
-                    lowest = least(offer)
-                    store(message, e * width, lesser(offer - lowest, weight[e]))
-                    if not forward:
-                        bound, terms = bound + first_lane(lowest), terms + abs(first_lane(lowest))
+            # The belief is shared among the chains through the node. Those that end here add to the bound.
+            ahead, n_ahead = (higher, end - higher) if forward else (lower, higher - lower)
+            chains = max(higher - lower, end - higher, 1)
+            share = belief * (np.float32(boost) / np.float32(chains))
+            if proving and chains > n_ahead:
+                ending = first_lane(least(share)) * (chains - n_ahead)
+                bound, terms = bound + ending, terms + ending
+            for slot in range(ahead, ahead + n_ahead):
+                e = i + edge[slot]
+                offer = share - load(message, e * width, like)
+                lowest = least(offer)
+                store(message, e * width, lesser(offer - lowest, weight[e]))
+                if proving:
+                    bound, terms = bound + first_lane(lowest), terms + abs(first_lane(lowest))
+            i, onward, back = i + onward, back, onward
     return bound - ROUNDING * terms
