@@ -34,8 +34,9 @@ def test_more_objects_than_the_graph_has_nodes():
     assert int(result.exhibits.facts["Regions"]) <= 128
 
 
-def test_noise_alone_is_one_region():
-    result = qs.segment(noisy(np.zeros((100, 100)), 1), qs.NormalizedCut(), solver=qs.Anneal())
+@pytest.mark.parametrize("affinity", ["combined", "intensity", "edge", "texture"])
+def test_noise_alone_is_one_region(affinity):
+    result = qs.segment(noisy(np.zeros((100, 100)), 1), qs.NormalizedCut(affinity=affinity), solver=qs.Anneal())
     assert result.labels.max() == 1
     assert result.solver == qs.Anneal()
 
@@ -75,7 +76,8 @@ def test_a_region_with_a_faint_border_is_doubted():
     plain, faint = ball((120, 200), (60, 50), 30), ball((120, 200), (60, 150), 30)
     result = qs.segment(noisy(plain + 0.12 * faint, 0.1), qs.NormalizedCut(n_classes=3))
     assert len(set(result.labels[60, [50, 100, 150]])) == 3
-    assert result.confidence[60, 150] < 0.9 < result.confidence[60, 50]
+    assert result.confidence[60, 150] < 0.65
+    assert result.confidence[60, 50] > 0.95
 
 
 @pytest.mark.parametrize("method", [qs.NormalizedCut(), qs.NormalizedCut.paper()], ids=["default", "paper"])

@@ -30,7 +30,7 @@ def test_a_clear_object_need_not_be_convex():
 def test_a_faint_long_object_is_followed_to_its_ends():
     rows, columns = np.indices((128, 128)) - 64
     truth = ((rows + columns) / 80) ** 2 + ((rows - columns) / 18) ** 2 < 1
-    assert iou(qs.segment(noisy(truth, 0.7), ONE).labels == 2, truth) > 0.9
+    assert iou(qs.segment(noisy(truth, 1.2), ONE).labels == 2, truth) > 0.82
 
 
 def test_a_small_object_in_a_loose_box_is_not_blurred_away():

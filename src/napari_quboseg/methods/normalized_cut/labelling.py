@@ -1,5 +1,6 @@
 """Build the graph, cut it, and carry the answer back to the pixels."""
 
+from collections.abc import Callable
 from functools import cache, partial
 from math import ceil
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from napari_quboseg.methods.normalized_cut.affinity import Graph, evidence, gaus
 from napari_quboseg.methods.normalized_cut.exhibits import EIGENVALUES_SHOWN, exhibits
 from napari_quboseg.methods.normalized_cut.features import denoising_sigma, noise_of
 from napari_quboseg.methods.normalized_cut.partition import Partition
-from napari_quboseg.methods.normalized_cut.spectrum import count_by_gap, normalized_spectrum, plain_spectrum
+from napari_quboseg.methods.normalized_cut.spectrum import Spectrum, count_by_gap, normalized_spectrum, plain_spectrum
 from napari_quboseg.methods.scene import Scene
 from napari_quboseg.methods.shared.blur import blur
 from napari_quboseg.methods.shared.borders import border_confidence, refine_regions
@@ -38,7 +39,7 @@ def label(scene: Scene, method: "NormalizedCut", run: Run) -> Outcome:
     nodes = graph.superpixels.grouped(graph.nodes)
 
     @cache
-    def spectrum() -> tuple[np.ndarray, np.ndarray]:
+    def spectrum() -> Spectrum:
         wanted = max(EIGENVALUES_SHOWN, 2 * (count or 0))
         if method.cut == "plain":
             return plain_spectrum(graph.affinity, nodes.sizes, wanted)
@@ -48,22 +49,7 @@ def label(scene: Scene, method: "NormalizedCut", run: Run) -> Outcome:
         return image.enlarged(nodes.paint(of_nodes))
 
     partition = Partition(graph.affinity, graph.held, paint, run, qubo=method.cut == "qubo")
-    partition.separate_strokes()
-    if method.cut == "qubo" and count is None and graph.grouping is not None:
-        partition.cut_recursively(None)
-        # A balanced cut can cross a plain area, where nothing separates its two sides.
-        mended = graph.grouping.joined(partition.parts).merged(partial(evidence, method), 1, run.report)
-        partition.parts[graph.nodes] = mended.members
-    else:
-        run.report("Finding eigenvectors")
-        wanted = count or count_by_gap(graph.affinity)
-        if method.cut == "qubo":
-            partition.cut_recursively(wanted)
-        elif method.cut == "eigenvectors":
-            partition.cut_by_signs(spectrum()[1][:, 1:], wanted)
-        else:
-            partition.cut_plainly(spectrum()[1], wanted)
-
+    _cut(partition, graph, method, count, spectrum)
     found = partition.states()
     states = _refined(scene, values, image, graph, found, run) if method.refine else paint(found)
 
@@ -83,6 +69,26 @@ def label(scene: Scene, method: "NormalizedCut", run: Run) -> Outcome:
         lambda: exhibits(partition, *spectrum(), has_constant=method.cut != "plain"),
         notes=(f"The cut found only {partition.count} of the {count} classes.",) if short else (),
     )
+
+
+def _cut(
+    partition: Partition, graph: Graph, method: "NormalizedCut", count: int | None, spectrum: Callable[[], Spectrum]
+) -> None:
+    partition.separate_strokes()
+    if method.cut == "qubo" and count is None and graph.grouping is not None:
+        partition.cut_recursively(None)
+        # A balanced cut can cross a plain area, where nothing separates its two sides.
+        mended = graph.grouping.joined(partition.parts).merged(partial(evidence, method), 1, partition.run.report)
+        partition.parts[graph.nodes] = mended.members
+        return
+    partition.run.report("Finding eigenvectors")
+    wanted = count or count_by_gap(graph.affinity)
+    if method.cut == "qubo":
+        partition.cut_recursively(wanted)
+    elif method.cut == "eigenvectors":
+        partition.cut_by_signs(spectrum().vectors[:, 1:], wanted)
+    else:
+        partition.cut_plainly(spectrum().vectors, wanted)
 
 
 def _refined(scene: Scene, values: np.ndarray, image: Coarse, graph: Graph, found: np.ndarray, run: Run) -> np.ndarray:

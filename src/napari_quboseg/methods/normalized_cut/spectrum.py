@@ -1,5 +1,7 @@
 """The eigenvectors of a small dense affinity matrix."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import linalg
 
@@ -10,25 +12,31 @@ MOST_COUNTED = 12
 NEARLY_ZERO = 0.003
 
 
-def normalized_spectrum(affinity: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+class Spectrum(NamedTuple):
+    values: np.ndarray
+    vectors: np.ndarray
+    """One in each column."""
+
+
+def normalized_spectrum(affinity: np.ndarray, count: int) -> Spectrum:
     """Solve `(D - W) y = value * D y` for the `count` smallest values. The first is the constant vector's 0."""
     root = np.sqrt(affinity.sum(1))
     constant = root / np.linalg.norm(root)
     # Lifting the constant vector keeps it first, and out of the others, even when the graph falls into pieces.
     values, vectors = _leading(affinity / np.outer(root, root) + np.outer(constant, constant), count)
-    return np.maximum(1 - values, 0), _oriented(vectors / root[:, None])
+    return Spectrum(np.maximum(1 - values, 0), _oriented(vectors / root[:, None]))
 
 
-def plain_spectrum(affinity: np.ndarray, sizes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def plain_spectrum(affinity: np.ndarray, sizes: np.ndarray, count: int) -> Spectrum:
     """Solve `W y = value * y` for the `count` largest values, as if each region were its `sizes` pixels."""
     root = np.sqrt(sizes)
     values, vectors = _leading(affinity / np.outer(root, root), count)
-    return values, _oriented(vectors / root[:, None])
+    return Spectrum(values, _oriented(vectors / root[:, None]))
 
 
 def count_by_gap(affinity: np.ndarray) -> int:
     """Return how many eigenvalues come before the widest gap, and at least 2. Each nearly separate part adds one."""
-    gaps = np.diff(np.log(normalized_spectrum(affinity, MOST_COUNTED + 1)[0] + NEARLY_ZERO))[1:]
+    gaps = np.diff(np.log(normalized_spectrum(affinity, MOST_COUNTED + 1).values + NEARLY_ZERO))[1:]
     return 2 + int(gaps.argmax()) if len(gaps) else 2
 
 

@@ -32,7 +32,7 @@ def ncut(affinity: np.ndarray, side: np.ndarray) -> float:
 
 def spectral_split(affinity: np.ndarray, held: np.ndarray) -> Split:
     """Return the best threshold on the leading eigenvectors, keeping each node that is `held` on its side, 0 or 1."""
-    vectors = list(normalized_spectrum(affinity, 1 + VECTORS_TRIED)[1].T[1:])
+    vectors = list(normalized_spectrum(affinity, 1 + VECTORS_TRIED).vectors.T[1:])
     if (held != FREE).any():
         vectors += [-vector for vector in vectors]
     if (held == 0).any() and (held == 1).any():

@@ -11,7 +11,7 @@ from napari_quboseg.energy.potts import Potts
 from napari_quboseg.methods.base import Outcome, Run
 from napari_quboseg.methods.scene import Scene
 from napari_quboseg.methods.shared.blur import blur
-from napari_quboseg.methods.shared.borders import refine_borders
+from napari_quboseg.methods.shared.borders import border_confidence, refine_borders
 from napari_quboseg.methods.shared.regions import NO_REGION, Regions
 from napari_quboseg.methods.shared.slic import slic, width_for
 from napari_quboseg.methods.superpixel.box import Box, object_state, one_piece
@@ -66,7 +66,7 @@ def label(scene: Scene, method: "Superpixel", run: Run) -> Outcome:
     )
 
     def confidence() -> np.ndarray:
-        return expit(np.where(states == state, 0.5, -0.5) * log_odds[..., 0])
+        return expit(np.where(states == state, 0.5, -0.5) * log_odds[..., 0]) * border_confidence(states, scene.spacing)
 
     notes = [] if (states == state).any() else ["Nothing in the box stands out from its surroundings."]
     return outcome(scene, regions, states, 2, confidence, ordered=True, notes=notes)
