@@ -116,10 +116,41 @@ def test_thin_sheets_in_a_resampled_volume_are_not_smoothed_as_speckle():
     assert overlap(qs.segment(image).labels == 2, sheets) > 0.85
 
 
-def test_each_coin_is_one_object_apart_from_the_bright_band_behind_them():
-    sizes = np.bincount(ndimage.label(qs.segment(data.coins()).labels == 2)[0].ravel())[1:]
+@pytest.mark.parametrize("painted", [False, True])
+def test_each_coin_is_one_solid_object_apart_from_the_bright_band_behind_them(painted):
+    strokes = np.zeros(data.coins().shape, np.uint8)
+    strokes[160, 20:200], strokes[50:55, 150:160] = 1, 2
+    coins = qs.segment(data.coins(), scribbles=strokes if painted else None).labels == 2
+    sizes = np.bincount(ndimage.label(coins)[0].ravel())[1:]
     assert np.count_nonzero(sizes > 500) == 24
     assert sizes.max() < 3500
+    assert overlap(coins, ndimage.binary_fill_holes(coins)) > 0.985
+
+
+def test_lighting_is_kept_if_it_is_what_the_strokes_mark():
+    image, discs = unevenly_lit(1)
+    strokes = np.zeros(image.shape, np.uint8)
+    strokes[250, 10:100], strokes[100, 200:300] = 1, 2
+    labels = qs.segment(image, scribbles=strokes).labels
+    assert np.mean(labels[50:150, 200:300] == 2) > 0.99
+    assert np.mean(labels[240:, :80][~discs[240:, :80]] == 1) > 0.99
+
+
+@pytest.mark.parametrize("deviation", [0.02, 0.08])
+def test_small_crowded_nuclei_are_not_taken_for_speckle(deviation):
+    rows, columns = np.indices((168, 168))
+    discs = np.hypot(rows % 14 - 7, columns % 14 - 7) < 4.2
+    heights = np.random.default_rng(0).uniform(0.7, 1.6, (12, 12))[rows // 14, columns // 14]
+    image = noisy(ndimage.gaussian_filter(discs * heights, 1), deviation).clip(0)
+    found = qs.segment(image).labels == 2
+    assert overlap(found, discs) > 0.85
+    assert ndimage.label(found)[1] == 144
+
+
+def test_foliage_in_colour_keeps_its_detail():
+    light, hue = data.grass()[:200, :200] / 255, patches(2, (200, 200), 15)
+    photograph = light[..., None] * np.array([[0.8, 1, 0.5], [1, 0.85, 0.5]])[hue]
+    assert qs.segment(photograph, channel_axis=-1).exhibits.facts["Blur"] == "None"
 
 
 @pytest.mark.parametrize("photograph", [data.page, data.text])

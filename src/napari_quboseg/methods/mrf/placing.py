@@ -31,6 +31,8 @@ TARGET_PLACE, TARGET_CLEARANCE, GLARE = 0.32, 1.25, 0.1
 HIGHEST = 0.7
 # At the usual thickness, and the power of the thickness that each grows with: what an edge is worth, and the blur.
 TARGET_STIFFNESS, TARGET_BLUR = (0.17, 1.8), (1.6, 0.4)
+# They follow the thickness only between these multiples of the usual one, so that a small ship survives beside a large.
+TARGET_SIZES = (0.5, 2.4)
 
 
 class Placing(NamedTuple):
@@ -93,4 +95,4 @@ def target_blur(contrast: "Contrast") -> float:
 
 def _for_thickness(contrast: "Contrast", usual: float, power: float) -> float:
     """A thick object can afford the smoothing that takes off its sidelobes, and a small one would vanish under it."""
-    return float(usual * np.clip(contrast.thickness / USUAL_THICKNESS, 0.5, 3) ** power)
+    return float(usual * np.clip(contrast.thickness / USUAL_THICKNESS, *TARGET_SIZES) ** power)

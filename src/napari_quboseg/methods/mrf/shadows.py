@@ -29,11 +29,13 @@ CORE, NEAR_CLEARANCE, FAR_CLEARANCE = 0.75, 2.5, 4.5
 # A closing, made of two blurs: a shape grows to one level of the first, and shrinks to one of the second.
 JOIN_BLUR, GROWN, SHRUNK = 8.0, 0.03, 0.9
 # A shadow ends where its softened silhouette, plus a little of its own darkness, falls to this level.
-OUTLINE_BLUR, DARKNESS, OUTLINE_LEVEL, SHADOW_GAIN = 2.0, 0.1, 0.6, 4.0
+OUTLINE_BLUR, DARKNESS, OUTLINE_LEVEL, SHADOW_GAIN = 2.5, 0.1, 0.6, 8.0
 # A target is dim on the side of its shadow and glares on the others. Its border moves by these shares of its height.
-SIDE_BLUR, DIM_SIDE, GLARING_SIDE = 4.0, 0.4, 0.07
-# Its outline needs less blur than a ship's, which has no shadow to help.
-TARGET_BLUR = 0.6
+SIDE_BLUR, DIM_SIDE, GLARING_SIDE = 4.0, 0.5, 0.16
+# To outline it, gaps between its scatterers are closed up to this radius, and then this share of the blur is enough.
+GAP_RADIUS, TARGET_BLUR = 2, 0.6
+# All that lifts no pixel by more than this share, because in dB the ground has deep gaps of its own.
+MOST_LIFT = 0.35
 
 
 class Shadowed(Family):
@@ -90,20 +92,26 @@ class Shadowed(Family):
         return (NEAR_BLUR + 2 * JOIN_BLUR + SIDE_BLUR) * self.zoom
 
     def costs(self, scene: Scene, blur: Blur) -> list[np.ndarray]:
+        from scipy import ndimage
+
         def spread(values: np.ndarray, sigma: float) -> np.ndarray:
             return blur(values, sigma * self.zoom)
 
         values, border = _scaled(scene, self.lit), self.lit.borders[0]
         (ground, *_), (bright, *_) = self.lit.outlines
-        margin = border.replace(blur=TARGET_BLUR * border.blur).margin(values[..., None], blur)
         dark = self.level - spread(np.minimum(values, self.ceiling), DARK_BLUR)
-        targets = margin > 0
+        plain = border.margin(values[..., None], blur)
+        targets = plain > 0
         silhouette = self._silhouette(targets, dark, spread)
 
         height = (spread(values, DARK_BLUR) - ground) / (bright - ground)
         shadow = spread(silhouette, OUTLINE_BLUR) + DARKNESS / self.depth * dark - height - OUTLINE_LEVEL
+
+        closed = ndimage.grey_closing(values, [2 * round(GAP_RADIUS * self.zoom / step) + 1 for step in scene.spacing])
+        margin = border.replace(blur=TARGET_BLUR * border.blur, filling=0).margin(closed[..., None], blur)
         side = DIM_SIDE * spread(silhouette & ~targets, SIDE_BLUR) - GLARING_SIDE
-        margin += border.normal[0] * (bright - ground) * side
+        gain = border.normal[0] * (bright - ground)
+        margin = np.minimum(margin + gain * side, plain + gain * MOST_LIFT)
         return [-SHADOW_GAIN / self.zoom * shadow, np.zeros_like(margin), -margin]
 
     def _silhouette(self, targets: np.ndarray, dark: np.ndarray, spread: Blur) -> np.ndarray:
