@@ -20,17 +20,21 @@ if TYPE_CHECKING:
 
 SIDE = 170
 WEIGHTS = {
-    "bias": -0.05,
-    "unlike outside": 0.35,
+    "bias": 0.07,
+    "unlike outside": 0.4,
     "ahead": 0.4,
-    "nearer": 0.68,
-    "nearer than all": 0.2,
-    "colour": 0.4,
-    "wrong colour": 0.2,
-    "ahead by colour": 0.5,
-    "detour": 0.3,
+    "nearer": 0.6,
+    "nearer than all": 0.4,
+    "colour lies near": 0.7,
+    "colour": 0.2,
+    "wrong colour": 0.05,
+    "stands out": 0.55,
+    "oval": 0,
+    "bulk": 0.13,
+    "ahead by colour": 0.27,
+    "detour": 0.26,
 }
-SMOOTHNESS = 0.9
+SMOOTHNESS = 1.2
 # An object is looked at again in a window this many times its size, if that is less than half the present one.
 ZOOM = 3
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_quboseg.methods.base import Run
 from napari_quboseg.methods.shared.masks import attached
-from napari_quboseg.methods.strokes.view import View, Weights, lead, log_odds, weigh
+from napari_quboseg.methods.strokes.view import View, Weights, in_oval, lead, log_odds, weigh
 
 ROUNDS = 2
 
@@ -29,7 +29,7 @@ def contest(
 ) -> Won:
     """Return the blocks that belong with the view's stroke.
 
-    `rivals` are outside the object and `outskirts` probably are. Each round refits the colours to the last region.
+    `rivals` are outside the object and `outskirts` probably are. Each round refits the colours and the shape to the last region.
     """
     stroke, likelihood = view.stroke, view.mixtures.likelihood
     free = free & ~rivals & ~stroke & view.valid
@@ -47,16 +47,22 @@ def contest(
         "ahead": ahead,
         "nearer": nearer,
         "nearer than all": nearer_than_all,
+        "colour lies near": view.mixtures.average(nearer_than_all, free | stroke | rivals),
     }
     ours = np.maximum(ahead_of_all, 0) ** 2 * (nearer_than_all > 0) * (free | stroke)
     theirs = np.maximum(-ahead_of_all, 0) ** 2 * (free | rivals)
+    region = stroke | (ours > 0)
     for _ in range(ROUNDS):
         like_ours, like_theirs = likelihood(ours), likelihood(theirs)
         colour = log_odds(like_ours + like_stroke, like_theirs + like_outside)
         chance = view.probability(colour)
+        out, radius = in_oval(region)
         cues = lasting | {
             "colour": colour,
             "wrong colour": np.minimum(colour + 1, 0),
+            "stands out": view.blur(colour, 1.2) - view.blur(colour, scale / 4),
+            "oval": np.tanh(2 * (1 - out)),
+            "bulk": 2 * view.blur(region, max(1, radius / 3)) - 1,
             "ahead by colour": lead(*(view.across_changes(chance, seeds, scale) for seeds in (stroke, sure))),
             "detour": -np.minimum(view.through((1 - chance) ** 2 / scale, stroke), 2),
         }

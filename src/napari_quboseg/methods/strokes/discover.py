@@ -7,73 +7,78 @@ from napari_quboseg.methods.base import Run
 from napari_quboseg.methods.strokes.contest import contest
 from napari_quboseg.methods.strokes.edit import Edit, Patch, Site
 from napari_quboseg.methods.strokes.lobes import Lobes
-from napari_quboseg.methods.strokes.view import View
+from napari_quboseg.methods.strokes.view import View, log_odds, weigh
 
 WEIGHTS = {
-    "bias": -0.15,
-    "unlike outside": 0.1,
-    "ahead": 0.35,
-    "nearer": 0.1,
-    "nearer than all": 0.0,
-    "colour": 0.4,
-    "wrong colour": 0.0,
-    "ahead by colour": 0.3,
-    "detour": 0.55,
+    "bias": -0.9,
+    "unlike outside": -0.45,
+    "ahead": 0.8,
+    "nearer": 1,
+    "nearer than all": 0.8,
+    "colour lies near": -1.5,
+    "colour": 1.2,
+    "wrong colour": -1.2,
+    "stands out": 1.9,
+    "oval": 2.3,
+    "bulk": -2,
+    "ahead by colour": 1.2,
+    "detour": 1.6,
 }
-SMOOTHNESS = 0.6
-FIRST_MARGIN = 28
-GROWTH = 2.2
-# How many times steeper than its surroundings a border must be to count, and to end the search.
-VISIBLE = 1.5
-CLEAR = 3.0
+SMOOTHNESS = 3.5
+# What makes a region an object, which it is if the sum is above 0. Fitted to dabs on and beside objects.
+MERITS = {"bias": -24.4, "distinct": 2.6, "steep": 6.4, "open": 9.1, "size": 2.7, "fills window": -5.8}
+# A region of this merit ends the search.
+CERTAIN = 10.5
+FIRST_MARGIN = 22
+GROWTH = 2.4
 # Only a deep neck parts the object from a look-alike that touches it.
-PINCH = 0.08
-# If more of the ring than this looks like the region, the stroke is on the ground between objects.
-GROUND = 0.6
-# A region within this many of the ground's own median deviations may be only a shade of it.
-SHADING = 4.0
+PINCH = 0.3
 
 
 def discover(site: Site, run: Run) -> Patch | None:
-    """Try ever wider windows, and return the object with the clearest border, or None if no border shows."""
-    best, best_contrast, margin = None, VISIBLE, float(FIRST_MARGIN)
+    """Try ever wider windows, and return the region that is most like an object, or None if none is."""
+    best, best_merit, margin = None, 0.0, float(FIRST_MARGIN)
     while True:
         run.report("Looking for the object's border")
         edit = site.around(margin)
-        region, contrast = _within(edit, min(margin, site.limit), run)
-        if contrast > best_contrast:
-            best, best_contrast = (edit, region), contrast
-        elif best is not None:
-            break
-        if best_contrast > CLEAR or margin >= site.limit or not edit.cut_off.any():
-            break
+        region, merit = _within(edit, min(margin, site.limit), run)
+        if merit > best_merit:
+            best, best_merit = (edit, region), merit
+        if best_merit > CERTAIN or margin >= site.limit or not edit.cut_off.any():
+            return None if best is None else best[0].patch(best[1], run)
         margin *= GROWTH
-    return None if best is None else best[0].patch(best[1], run)
 
 
 def _within(edit: Edit, margin: float, run: Run) -> tuple[np.ndarray, float]:
-    """Return the region that stands out from a ring round the stroke, and its contrast, or 0 if it is no object."""
+    """Return the region that stands out from a ring round the stroke, and its merit."""
     view, free, pins = edit.view, edit.free_blocks, edit.pinned_blocks
     distance = view.straight(view.stroke)
-    ring = free & (distance >= 0.9 * min(margin / view.block_size, distance.max(where=free, initial=0)))
+    distance /= max(min(margin / view.block_size, distance.max(where=free, initial=0)), 1)
+    ring = free & (distance >= 0.9)
     if not ring.any():
         return view.stroke, 0.0
     region = contest(view, free, pins, ring, WEIGHTS, SMOOTHNESS, run).region
-    likelihood = view.mixtures.likelihood
-    if distance[region].max() <= 1 or (likelihood(region) > likelihood(ring) / 4)[ring].mean() > GROUND:
-        return region, 0.0
-    outside = (free | pins) & ~region
-    if _is_shade(view, region, outside, view.valid & ~(region | outside)):
-        return region, 0.0
     lobe = Lobes(view, region).at_neck(run, PINCH)
     region = region if lobe is None else lobe
-    return region, 0.0 if (region & ring).any() else view.border_contrast(region, outside)
+    return region, _merit(view, region, (free | pins) & ~region, min(float(distance[region].max()), 1))
 
 
-def _is_shade(view: View, region: np.ndarray, ground: np.ndarray, objects: np.ndarray) -> bool:
-    """Whether a region is only the plainest part of the ground, beside labelled objects whose glow lights the rest."""
-    if not (ground.any() and (ndi.binary_dilation(region, iterations=2) & objects).any()):
-        return False
-    own, usual, labelled = (np.median(view.smooth[part], axis=0) for part in (region, ground, objects))
-    unevenness = np.median(np.linalg.norm(view.smooth[ground] - usual, axis=-1))
-    return bool((own - usual) @ (labelled - usual) <= 0 and np.linalg.norm(own - usual) < SHADING * unevenness)
+def _merit(view: View, region: np.ndarray, ground: np.ndarray, fills: float) -> float:
+    """Return how much a region is like an object. It `fills` a share of the way to the ring."""
+    outline = ndi.binary_dilation(region) & ground
+    if not outline.any():
+        return 0.0
+    radius = float(np.count_nonzero(region) * np.prod(view.spacing)) ** (1 / region.ndim) / 1.7
+    collar = outline | ground & (view.straight(region) <= max(2, radius / 2))
+    odds = log_odds(view.mixtures.likelihood(region), view.mixtures.likelihood(collar))
+    padded = np.pad(region, 1)
+    cues = {
+        "bias": 1.0,
+        "distinct": odds[region].mean() - odds[collar].mean(),
+        "steep": np.log(np.quantile(view.steepness(max(1, radius / 10))[outline], 0.3) + 0.1),
+        # The ground between objects ends at them, or at the window's rim.
+        "open": np.count_nonzero(outline) / np.count_nonzero(ndi.binary_dilation(padded) & ~padded),
+        "size": np.log(radius * view.block_size),
+        "fills window": fills**4,
+    }
+    return float(weigh(cues, MERITS))

@@ -5,87 +5,81 @@ import numpy as np
 from napari_quboseg.methods.base import Run
 from napari_quboseg.methods.shared.masks import attached
 from napari_quboseg.methods.strokes.edit import Edit
-from napari_quboseg.methods.strokes.view import lead, log_odds, weigh
+from napari_quboseg.methods.strokes.layout import Layout
+from napari_quboseg.methods.strokes.view import View, lead, log_odds, weigh
 
-# Where the colours on the two sides of the border are distinct, they decide.
+# Each row counts as far as its case holds. Fitted to simulated corrections of ultrasound, mammograms, photographs,
+# nuclei, ships and generated cells, with dabs and lines, on and off the middle of the error.
 WEIGHTS = {
-    "bias": -0.2,
-    "colour": 0.8,
-    "like kin": 0.15,
-    "like stroke": 0.1,
-    "wrong colour": 0.2,
-    "disc": 0.28,
-    "from stroke": 0.2,
-    "from kin": 0.47,
-    "beside kin": 0.3,
-    "rounds off": 0.22,
-    "detour": 0.38,
-    "ahead of pins": 0.2,
-    "from pins": 0.55,
-    "thin": -0.35,
-    "erases": 0.27,
+    "always": {
+        "bias": 0.56,
+        "ahead": 1.08,
+        "colour": 1.57,
+        "colour around": -1.77,
+        "detour": 0.65,
+        "changes": 0.41,
+        "on an edge": 0.78,
+        "settled": -0.58,
+        "beyond": 0.21,
+        "from stroke": -0.57,
+        "taper": 0.3,
+        "oval": 0.78,
+        "from pins": 1.96,
+        "near marks": 0.3,
+    },
+    "erasing": {"bias": -0.12, "fine colour": 0.59, "on an edge": -0.64, "detour": -0.51},
+    "thin": {"bias": -0.76, "colour": -1.17, "level": 3.52, "rounds off": 2.58},
+    "murky": {"bias": 0.35, "colour": -0.19, "beyond": 1.03, "level": -0.82, "taper": 0.47},
+    "clear": {"like kin": 0.12, "like marks": 0.53, "level": -0.82, "oval": -0.73},
 }
-# Where they overlap, as in ultrasound, the shape counts for more.
-MURKY_WEIGHTS = {
-    "bias": 0.1,
-    "colour": 0.15,
-    "like kin": -0.1,
-    "like stroke": 0.1,
-    "wrong colour": 0.15,
-    "disc": 0.52,
-    "from stroke": 0.2,
-    "from kin": 0.68,
-    "beside kin": 0.3,
-    "rounds off": 0.5,
-    "detour": 0.3,
-    "ahead of pins": 0.33,
-    "from pins": 0.6,
-    "thin": -0.45,
-    "erases": 0.25,
-}
-SMOOTHNESS = 0.75
+SMOOTHNESS = 2.0
 
 
 def extend(edit: Edit, depth: float, erases: bool, run: Run) -> np.ndarray:
-    """Return the blocks that the stroke's id should take.
-
-    People paint in the middle of an error, so the stroke's `depth` in the wrong region is the error's likely radius.
-    All lengths are measured against it.
-    """
-    view, free, pins = edit.view, edit.free_blocks, edit.pinned_blocks
-    stroke, likelihood, scale = view.stroke, view.mixtures.likelihood, depth / view.block_size
-    contested = free | pins
-    kin = view.blocks.most(edit.kin) & view.valid & ~contested & ~stroke
-    brush = float(view.straight(~stroke).max(where=stroke, initial=0).clip(max=scale))
-    from_stroke = (view.straight(stroke) + 0.7 * brush) / scale
-    from_kin = view.straight(kin) / scale if kin.any() else from_stroke
-
-    far = pins | contested & (from_stroke > min(4, 0.9 * from_stroke.max()))
-    winding, from_far = view.across_borders(stroke), view.across_borders(far)
-    ahead = lead(winding, from_far)
-    nearby = np.exp(-from_stroke / 2) + 0.02
-    like_stroke = likelihood(stroke + contested * (from_stroke < 1.5) * np.exp(-np.minimum(winding / scale, 4) / 0.15))
-    like_rest = likelihood(contested * nearby * ((1 - ahead) * np.minimum(from_stroke / 2, 1)) ** 2 + pins / 2)
-    like_kin = likelihood(kin * nearby)
-    colour = log_odds((like_stroke + like_kin) / 2, like_rest)
-    marked = stroke | kin & view.blocks.any(edit.kin & edit.pinned)
-    cues = {
-        "bias": 1.0,
-        "colour": colour,
-        "like kin": log_odds(likelihood(kin), likelihood(contested & (ahead < 0))),
-        "like stroke": log_odds(like_stroke, like_rest),
-        "wrong colour": np.minimum(colour + 0.5, 0),
-        "disc": (1 - np.tanh(2 * (from_stroke - 1))) / 2,
-        "from stroke": -np.minimum(from_stroke, 8) / 4,
-        "from kin": -np.minimum(from_kin, 6) / 3,
-        "beside kin": np.exp(-2 * np.minimum(from_kin, 20)),
-        "rounds off": 2 * view.blur(kin | stroke | contested & (from_stroke < 1), min(1.2 * scale, 16)) - 1,
-        "detour": -np.minimum(view.through((1 - view.probability(colour)) ** 2 / scale, stroke), 2),
-        "ahead of pins": lead(view.across_borders(marked), view.across_borders(pins)) if pins.any() else 0.5,
-        "from pins": -np.exp(-np.minimum(view.straight(pins) / scale, 20)),
+    """Return the blocks that the stroke's id should take. `depth` is the stroke's, in pixels."""
+    view, layout = edit.view, Layout(edit, depth)
+    cues, murk = _image_cues(view, layout)
+    cues |= layout.cues(erases)
+    cases = {
+        "always": 1.0,
+        "erasing": float(erases),
         "thin": float(np.exp(-depth / 6)),
-        "erases": float(erases),
+        "murky": murk,
+        "clear": float(cues["fine colour"][view.stroke].mean()) / 2,
     }
-    murk = min(2 * float(np.minimum(like_kin, like_rest)[view.valid].mean()), 1)
-    gain = (1 - murk) * weigh(cues, WEIGHTS) + murk * weigh(cues, MURKY_WEIGHTS)
-    return attached(view.cut(gain, SMOOTHNESS * scale**0.75, stroke | kin, free, pins, run), stroke)
+    gain = weigh({case: weigh(cues, WEIGHTS[case]) for case in cases}, cases)
+    smoothness = SMOOTHNESS * layout.scale**0.75
+    taken = view.cut(gain, smoothness, view.stroke | layout.kin, edit.free_blocks, layout.pins, run)
+    return attached(taken, view.stroke)
+
+
+def _image_cues(view: View, layout: Layout) -> tuple[dict[str, np.ndarray], float]:
+    """Return what the image says, and how far the colours on the two sides of the border overlap, from 0 to 1."""
+    stroke, likelihood, scale = view.stroke, view.mixtures.likelihood, layout.scale
+    away = layout.from_stroke / scale
+    winding, from_core = view.across_borders(stroke), view.across_borders(layout.core)
+    nearby = np.exp(-np.minimum(away / 2, 20)) + 0.02
+    with_stroke = (away < 1.5) * np.exp(-np.minimum(winding / scale, 4) / 0.15)
+    apart = ((1 - lead(winding, from_core)) * np.minimum(away / 2, 1)) ** 2
+    like_stroke = likelihood(stroke + layout.contested * with_stroke)
+    like_rest = likelihood(layout.contested * nearby * apart + layout.pins / 2)
+    like_kin = likelihood(layout.kin * nearby)
+    colour = log_odds((like_stroke + like_kin) / 2, like_rest)
+    chance = view.probability(colour)
+    steepness = view.steepness(max(1, scale / 5))
+    cues = {
+        "bias": np.ones_like(colour),
+        "ahead": lead(view.across_borders(stroke | layout.deep_kin), from_core),
+        "fine colour": colour,
+        "colour": view.blur(colour, scale / 4),
+        "colour around": view.blur(colour, 0.7 * scale),
+        "like kin": log_odds(likelihood(layout.ours), likelihood(layout.core)),
+        "like marks": log_odds(likelihood(stroke | layout.marks), likelihood(layout.pins)),
+        "detour": -np.minimum(view.through((1 - chance) ** 2 / scale, stroke), 2),
+        "changes": -np.minimum(view.across_changes(chance, stroke, scale), 2),
+        # People count an object's blurred rim as part of it.
+        "on an edge": np.log(steepness + 0.3),
+        # Where the present border follows an edge, it is probably right.
+        "settled": np.log(view.blur(steepness, max(1, 0.3 * scale))[layout.nearest_kin] + 0.3),
+    }
+    return cues, min(2 * float(np.minimum(like_kin, like_rest)[view.valid].mean()), 1)

@@ -5,23 +5,29 @@ from scipy import ndimage as ndi
 
 from napari_quboseg.methods.base import Run
 from napari_quboseg.methods.shared.masks import attached, frame_of
-from napari_quboseg.methods.strokes.discover import CLEAR, discover
+from napari_quboseg.methods.strokes.discover import discover
 from napari_quboseg.methods.strokes.edit import Edit, Patch, Site
 from napari_quboseg.methods.strokes.extend import extend
 from napari_quboseg.methods.strokes.lobes import Lobes
 
 # A window reaches this many times the stroke's depth, and a few pixels more.
-DEPTHS = 5
-PADDING = 16
+DEPTHS = 7
+PADDING = 30
 # A region that takes more of the window's rim than this is ground, such as a class of land, and not an object.
 GROUND_SHARE = 0.3
 # An object is extended by strokes up to this many of its radii away. Farther strokes are on something else.
 NEAR = 2.5
+# Within this many radii, there is no room for another object.
+NO_ROOM = 0.7
+# As a share of an object's size.
+SCRAP = 0.3
 # The middle of an object starts at this share of its radius.
 MIDDLE = 0.55
 # An object stands out if `MOST` of it differs from the stroke by less than this share of what its surroundings do.
 STANDS_OUT = 0.8
 MOST = 0.8
+# A clear border is this many times steeper than its surroundings.
+CLEAR = 3.0
 
 
 def spread(site: Site, run: Run) -> list[Patch]:
@@ -44,16 +50,24 @@ def spread(site: Site, run: Run) -> list[Patch]:
 def _on_ground(site: Site, run: Run) -> list[Patch]:
     """Extend an object that is close by, or else outline a new one."""
     depth = _depth(site, to_kin=True)
-    near = None
-    if depth is not None:
-        radii = _kin_radii(site.around(2 * depth + PADDING))
-        near = depth if depth <= NEAR * radii.max() else None
-        # Among several objects of one id, as in a plain mask of cells, the stroke may well be on one more.
-        if near is not None and np.count_nonzero(radii > radii.max() / 2) == 1:
-            return _move_border(site, near, run)
-    if (found := discover(site, run)) is not None:
-        return [found]
-    return _fill_gap(site, run) if near is None else _move_border(site, near, run)
+    if depth is None:
+        found = discover(site, run)
+        return _fill_gap(site, run) if found is None else [found]
+    radii = _kin_radii(site.around(3 * depth + PADDING))
+    near = depth <= NEAR * radii.max()
+    # Among several objects of one id, as in a plain mask of cells, the stroke may be on one more, if one would fit.
+    if near and (np.count_nonzero(radii > radii.max() / 2) == 1 or depth < NO_ROOM * radii.max()):
+        return _move_border(site, depth, run)
+    found = discover(site, run)
+    if found is None:
+        return _move_border(site, depth, run) if near else _fill_gap(site, run)
+    return _move_border(site, depth, run) if _holds_a_scrap(found) else [found]
+
+
+def _holds_a_scrap(found: Patch) -> bool:
+    """Whether an object that was found runs into a piece of its own id that is too small to be another like it."""
+    touched = attached(found.edit.kin, found.pixels) & ~found.pixels
+    return 0 < np.count_nonzero(touched) < SCRAP * np.count_nonzero(found.pixels)
 
 
 def _fill_gap(site: Site, run: Run) -> list[Patch]:
@@ -68,17 +82,17 @@ def _fill_gap(site: Site, run: Run) -> list[Patch]:
 
 def _depth(site: Site, to_kin: bool) -> float | None:
     """Return how far the stroke goes from its own id, or from any but the id under it. None if that is out of sight."""
-    margin = PADDING
+    margin = float(PADDING)
     while True:
         edit = site.around(margin)
         others = edit.kin if to_kin else ~(edit.contested | edit.stroke)
         if others.any():
             depth = float(ndi.distance_transform_edt(~others, edit.spacing)[edit.stroke].max())
-            if depth <= margin or margin >= site.limit / 2:
+            if depth <= margin or margin >= site.limit:
                 return depth + 2
-        if margin >= site.limit / 2:
+        if margin >= site.limit:
             return None
-        margin = min(margin * 3, int(site.limit / 2) + 1)
+        margin = min(margin * 3, site.limit)
 
 
 def _kin_radii(edit: Edit) -> np.ndarray:

@@ -28,7 +28,7 @@ TINY = 1e-9
 
 
 def weigh(cues: Cues, weights: Weights) -> np.ndarray:
-    return np.asarray(sum(weights[name] * cue for name, cue in cues.items()), np.float32)
+    return np.asarray(sum(weight * cues[name] for name, weight in weights.items()), np.float32)
 
 
 def log_odds(likelihood: np.ndarray | float, other: np.ndarray) -> np.ndarray:
@@ -46,6 +46,26 @@ def distance_to(seeds: np.ndarray, spacing: tuple[float, ...]) -> np.ndarray:
     if not seeds.any():
         return np.full(seeds.shape, FAR)
     return ndi.distance_transform_edt(~seeds, spacing).astype(np.float32)
+
+
+def in_oval(region: np.ndarray) -> tuple[np.ndarray, float]:
+    """Fit an ellipsoid to a region. Return how far out each block is, from 0 to 1 at its surface, and its radius."""
+    places = np.indices(region.shape, np.float32).reshape(region.ndim, -1)
+    own = places[:, region.ravel()]
+    # A block has a width of its own, and a solid ball's variance is its squared radius over two more than its axes.
+    squares = (np.cov(own, bias=True) + np.eye(region.ndim) / 5) * (region.ndim + 2)
+    places -= own.mean(1, keepdims=True)
+    out = np.sqrt((np.linalg.inv(squares).astype(np.float32) @ places * places).sum(0))
+    return out.reshape(region.shape), float(np.linalg.det(squares) ** (0.5 / region.ndim))
+
+
+def round_blocks(steps: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """Return the total over each block's edges."""
+    total = np.zeros(shape, np.float32)
+    for axis, along in enumerate(steps):
+        for end in ends_along(axis):
+            total[end] += along
+    return total
 
 
 class View:
@@ -125,14 +145,15 @@ class View:
             for step, first, second in zip(self._steps, gentle, smooth, strict=True)
         ]
 
+    def steepness(self, sigma: float) -> np.ndarray:
+        """Return the slope of the blurred image, over its mean slope."""
+        slope = np.sqrt(round_blocks(self._relative_steps(self.blur(self.colours, sigma)), self.valid.shape))
+        return slope / (slope[self.valid].mean() + TINY)
+
     def border_contrast(self, region: np.ndarray, outside: np.ndarray) -> float:
         """Return how many times steeper the image is along most of the border between two regions than elsewhere."""
-        slope = np.zeros(region.shape, np.float32)
-        border = np.zeros(region.shape, bool)
-        for axis, steps in enumerate(self._smooth_steps):
-            for near, far in (ends_along(axis), ends_along(axis)[::-1]):
-                slope[near] += steps
-                border[near] |= region[near] & outside[far] | outside[near] & region[far]
+        slope = round_blocks(self._smooth_steps, region.shape)
+        border = region & ndi.binary_dilation(outside) | outside & ndi.binary_dilation(region)
         if not border.any():
             return 0.0
         return float(np.sqrt(np.quantile(slope[border], 0.3) / (np.median(slope[self.valid]) + 0.01)))
