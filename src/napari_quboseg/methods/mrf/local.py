@@ -124,10 +124,13 @@ def _objects(
     parts, _ = ndi.label(won.region)
     for number, box in enumerate(ndi.find_objects(parts), 1):
         closer = _closer(view, box)
-        if 2 * stroke[closer].size < stroke.size and scene is whole:
+        if 2 * stroke[closer].size < stroke.size and view.blocks.count < stroke.size:
             own = stroke[closer] & view.blocks.repeat(parts == number)[closer]
             won.region[parts == number] = False
-            yield from _objects(whole, closer, own, rivals, smoothness, run)
+            ends = [
+                slice(a.start + b.start, min(a.start + b.stop, a.stop)) for a, b in zip(window, closer, strict=True)
+            ]
+            yield from _objects(whole, tuple(ends), own, rivals, smoothness, run)
     if won.region.any():
         stroke = stroke & view.blocks.repeat(won.region)
         free = ~stroke & ~rivals[window]

@@ -10,10 +10,10 @@ from napari_quboseg.methods.base import Run
 from napari_quboseg.methods.shared.band import SPAN, Ties, band_problem, neighbours
 from napari_quboseg.methods.strokes.view import TINY, View
 
-BAND = 2
+BAND = 1
 # What a pixel's colour counts for, beside the shape that the blocks found.
-COLOUR_SAY = 0.5
-SMOOTHNESS = 1.0
+COLOUR_SAY = 0.3
+SMOOTHNESS = 0.3
 
 
 def sharpen(
@@ -26,6 +26,8 @@ def sharpen(
     report = partial(run.report, "Placing the border")
     report()
     blocks, valid = view.blocks, view.scene.valid
+    if region.shape == free.shape:
+        return region & free & valid
     ours = region | blocks.most(inside)
     theirs = ~ours & (blocks.most(free) | blocks.any(outside))
     width = 2 * BAND + 1
@@ -64,7 +66,7 @@ def _gains(
     view: View, ours: np.ndarray, theirs: np.ndarray, places: np.ndarray, colours: np.ndarray, crew: Crew
 ) -> np.ndarray:
     """Return what speaks for our side: the blocks round a pixel, and its colour beside those of the two sides."""
-    balance = view.blur(ours.astype(np.float32) - theirs, 1.2)
+    balance = view.blur(ours.astype(np.float32) - theirs, 1)
     with_squares = np.concatenate([view.colours, (view.colours**2).sum(-1, keepdims=True)], -1)
     # Blocks on the border are mixed, so they count for little.
     weights = [(ndi.minimum_filter(side, 3) + np.float32(0.1) * side)[..., None] for side in (ours, theirs)]

@@ -26,9 +26,9 @@ WEIGHTS = {
 }
 SMOOTHNESS = 3.5
 # What makes a region an object, which it is if the sum is above 0. Fitted to dabs on and beside objects.
-MERITS = {"bias": -24.4, "distinct": 2.6, "steep": 6.4, "open": 9.1, "size": 2.7, "fills window": -5.8}
+MERITS = {"bias": -17.1, "distinct": 2.7, "steep": 7.6, "open": 7.7, "size": 3.1, "fills window": -3.9}
 # A region of this merit ends the search.
-CERTAIN = 10.5
+CERTAIN = 13.0
 FIRST_MARGIN = 22
 GROWTH = 2.4
 # Only a deep neck parts the object from a look-alike that touches it.
@@ -77,7 +77,7 @@ def _merit(view: View, region: np.ndarray, ground: np.ndarray, fills: float) -> 
         "distinct": odds[region].mean() - odds[collar].mean(),
         "steep": np.log(np.quantile(view.steepness(max(1, radius / 10))[outline], 0.3) + 0.1),
         # The ground between objects ends at them, or at the window's rim.
-        "open": np.count_nonzero(outline) / np.count_nonzero(ndi.binary_dilation(padded) & ~padded),
+        "open": np.log(np.count_nonzero(outline) / np.count_nonzero(ndi.binary_dilation(padded) & ~padded)),
         "size": np.log(radius * view.block_size),
         "fills window": fills**4,
     }

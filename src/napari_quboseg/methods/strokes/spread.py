@@ -21,6 +21,7 @@ NEAR = 2.5
 NO_ROOM = 0.7
 # As a share of an object's size.
 SCRAP = 0.3
+PAINTED = 0.15
 # The middle of an object starts at this share of its radius.
 MIDDLE = 0.55
 # An object stands out if `MOST` of it differs from the stroke by less than this share of what its surroundings do.
@@ -53,10 +54,13 @@ def _on_ground(site: Site, run: Run) -> list[Patch]:
     if depth is None:
         found = discover(site, run)
         return _fill_gap(site, run) if found is None else [found]
-    radii = _kin_radii(site.around(3 * depth + PADDING))
-    near = depth <= NEAR * radii.max()
+    edit = site.around(2 * depth + PADDING)
+    radii = _kin_radii(edit)
+    # What is little more than earlier strokes has no size of its own yet.
+    near = depth <= NEAR * radii.max() or edit.pinned[edit.kin].mean() > PAINTED
     # Among several objects of one id, as in a plain mask of cells, the stroke may be on one more, if one would fit.
-    if near and (np.count_nonzero(radii > radii.max() / 2) == 1 or depth < NO_ROOM * radii.max()):
+    alone = np.count_nonzero(radii > radii.max() / 2) == 1
+    if depth <= (NEAR if alone else NO_ROOM) * radii.max():
         return _move_border(site, depth, run)
     found = discover(site, run)
     if found is None:
