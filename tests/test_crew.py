@@ -1,6 +1,8 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
-from threading import get_ident
+from contextlib import suppress
+from threading import Barrier, BrokenBarrierError
+from time import sleep
 
 import pytest
 
@@ -13,8 +15,31 @@ def several_cores(monkeypatch):
 
 
 def works_alone():
+    """Whether two slices fail to run at once."""
+    meeting = Barrier(2)
+    with Crew(WORTH_THREADS, lambda: None) as crew, suppress(BrokenBarrierError):
+        crew.run(meeting.wait, [(1.0,)] * 2)
+    return meeting.broken
+
+
+def test_slices_wait_for_those_before_them_and_answer_in_order():
+    finished = set()
+
+    def work(number):
+        ready = finished >= set(after[number])
+        sleep(0.001)
+        finished.add(number)
+        return number, ready
+
+    after = [[number - 3] if number > 2 else [] for number in range(30)]
     with Crew(WORTH_THREADS, lambda: None) as crew:
-        return set(crew.run(get_ident, [()] * 8)) == {get_ident()}
+        assert crew.run(work, zip(range(30)), after) == [(number, True) for number in range(30)]
+
+
+@pytest.mark.parametrize("failing", [0, 1, 7])
+def test_a_failed_slice_fails_the_run(failing):
+    with pytest.raises(ZeroDivisionError), Crew(WORTH_THREADS, lambda: None) as crew:
+        crew.run(lambda number: (sleep(0.001), 1 / (number - failing)), zip(range(9)), [[], []] + [[0, 1]] * 7)
 
 
 def test_only_one_thread_at_a_time_has_helpers():
@@ -30,6 +55,6 @@ def test_a_cancel_frees_the_cores():
         raise KeyError
 
     with pytest.raises(KeyError), Crew(WORTH_THREADS, cancel) as crew:
-        crew.over_spans(str, 100, 1)
+        crew.run(sleep, [(0.01,)] * 10_000)
     with ThreadPoolExecutor(1) as other:
         assert not other.submit(works_alone).result()

@@ -1,10 +1,11 @@
 """Slices of one piece of work, spread over the cores."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import zip_longest
-from threading import RLock
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from threading import Event, RLock
 from typing import Any, Self
 
 WORTH_THREADS = 1 << 17
@@ -15,42 +16,57 @@ _cores = RLock()
 
 
 class Crew:
-    """Runs kernels side by side, and calls `poll` on the caller's thread after each, so that it can cancel by raising.
+    """Runs slices on the caller's thread and on helpers. The caller can cancel from `poll`, after each of its own.
 
     The slices depend on the input alone and share nothing that they write, so the cores never change the result.
     """
 
     def __init__(self, n_nodes: int, poll: Callable[[], None]) -> None:
         self.poll = poll
-        self._threads = min(os.cpu_count() or 1, MOST_THREADS) if n_nodes >= WORTH_THREADS else 1
+        self._helpers = min(os.cpu_count() or 1, MOST_THREADS) - 1 if n_nodes >= WORTH_THREADS else 0
         self._pool: ThreadPoolExecutor | None = None
 
     def __enter__(self) -> Self:
-        if self._threads > 1 and _cores.acquire(blocking=False):
-            self._pool = ThreadPoolExecutor(self._threads, "quboseg-crew")
+        if self._helpers and _cores.acquire(blocking=False):
+            self._pool = ThreadPoolExecutor(self._helpers, "quboseg-crew")
         return self
 
     def __exit__(self, *error: object) -> None:
         if self._pool is not None:
             _cores.release()
-            self._pool.shutdown(cancel_futures=True)
+            self._pool.shutdown()
 
     def run(
         self, work: Callable[..., Any], slices: Iterable[tuple[Any, ...]], after: Sequence[Sequence[int]] = ()
     ) -> list[Any]:
         """Return `work(*arguments)` for each slice. `after` lists the earlier slices that each must wait for."""
-        slices, results = list(slices), []
+        waiting = deque(enumerate(slices))
+        results: list[Any] = [None] * len(waiting)
         in_turn = len(after) > 1 and all(index in earlier for index, earlier in enumerate(after[1:]))
-        if self._pool is None or len(slices) < 2 or in_turn:
-            answers = (work(*arguments) for arguments in slices)
-        else:
-            futures: list[Future[Any]] = []
-            for arguments, earlier in zip_longest(slices, after, fillvalue=()):
-                futures.append(self._pool.submit(_once_done, [futures[index] for index in earlier], work, arguments))
-            answers = (future.result() for future in futures)
-        for answer in answers:
-            results.append(answer)
-            self.poll()
+        done = [Event() for _ in after]
+
+        def take_slices(poll: Callable[[], None]) -> None:
+            try:
+                for index, arguments in _popped(waiting):
+                    try:
+                        for earlier in after[index] if after else ():
+                            done[earlier].wait()
+                        results[index] = work(*arguments)
+                    finally:
+                        if after:
+                            done[index].set()
+                    poll()
+            finally:
+                waiting.clear()
+
+        helpers = []
+        if self._pool is not None and not in_turn:
+            helpers = [
+                self._pool.submit(take_slices, lambda: None) for _ in range(min(self._helpers, len(waiting) - 1))
+            ]
+        take_slices(self.poll)
+        for helper in helpers:
+            helper.result()
         return results
 
     def over_spans(self, work: Callable[[slice], Any], length: int, step: int, start: int = 0) -> list[Any]:
@@ -58,7 +74,8 @@ class Crew:
         return self.run(work, ((slice(at, min(at + step, length)),) for at in range(start, length, step)))
 
 
-def _once_done(earlier: list[Future[Any]], work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    for future in earlier:
-        future.result()
-    return work(*arguments)
+def _popped(waiting: deque[Any]) -> Iterator[Any]:
+    """Yield the items of a queue that other threads take from too."""
+    with suppress(IndexError):
+        while True:
+            yield waiting.popleft()

@@ -15,7 +15,6 @@ from napari_quboseg.compiled.lanes import (
     below,
     evens,
     filled,
-    first_lane,
     greater,
     lesser,
     load,
@@ -72,10 +71,11 @@ def diffuse_listed(
     for half in range(2 * SWEEPS):
         for e in range(low + half % 2, high, 2):
             first, second = end[2 * e], end[2 * e + 1]
-            i, j = (first, second) if first < second else (second, first)
-            moved = first_lane(_carry(weight, flow, e, load(excess, i, (0,)) - excess[j], damping))
-            excess[i] -= moved
-            excess[j] += moved
+            i, j = min(first, second), max(first, second)
+            drop, old = excess[i] - excess[j], flow[e]
+            flow[e] = new = max(min(old + drop - (drop >> damping), weight[e]), -weight[e])
+            excess[i] -= new - old
+            excess[j] += new - old
 
 
 @inlined

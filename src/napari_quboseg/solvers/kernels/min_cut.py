@@ -103,8 +103,8 @@ class MinCut:
         """Finish the flow, unless that takes surveying more than `patience` nodes. Return whether it is finished."""
         n_nodes = self._network.n_nodes
         arrays = (self._network.links, self._weights, self._flows, self._excess, np.zeros(n_nodes, np.int32))
-        # One list is the next round's queue, a ring whose length is a power of two. Only what is used takes memory.
-        spare, found = (np.empty(1 << n_nodes.bit_length(), np.int32) for _ in range(2))
+        # One list is the next round's queue, a ring. Only what is used takes memory.
+        spare, found = (np.empty(n_nodes + 1, np.int32) for _ in range(2))
         found[: len(suspects)] = suspects
         count, surveyed, shown = len(suspects), 0, 0
         # Most of what is unsettled has its remedy close by, so the search widens only slowly.

@@ -90,14 +90,14 @@ def drain(
     """
     own, begin, step, edge = links.own, raw(links.begin), raw(links.step), raw(links.edge)
     weight, flow, excess, height = raw(weights), raw(flows), raw(excesses), raw(heights)
-    order, ring, wrap = raw(found), raw(waiting), len(waiting) - 1
+    order, ring, wrap = raw(found), raw(waiting), len(waiting)
     size, queued, served, relabels, work = cursor[FOUND], cursor[QUEUED], cursor[SERVED], cursor[RELABELS], 0
     if queued == 0:
         for rank in range(size - 1, -1, -1):
             ring[queued] = order[rank]
             queued += excess[order[rank]] > 0
     while served < queued and 2 * relabels < 3 * size + 100 and work < SLICE:
-        i = ring[served & wrap]
+        i = ring[served % wrap]
         served += 1
         left = excess[i]
         while left > 0 and height[i] > 0:
@@ -121,7 +121,7 @@ def drain(
                         height[j], order[size] = 1, j
                         size += 1
                     if before <= 0 < before + push:
-                        ring[queued & wrap] = j
+                        ring[queued % wrap] = j
                         queued += 1
                     if left == 0:
                         break
