@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
@@ -10,9 +10,11 @@ from napari_quboseg.energy.edges import ends_along
 from napari_quboseg.methods.base import Run
 from napari_quboseg.methods.mrf.family import Blur
 from napari_quboseg.methods.scene import Scene
-from napari_quboseg.methods.shared.blocks import Blocks
 from napari_quboseg.methods.shared.scaling import Scaling, sample_of
 from napari_quboseg.settings import Record
+
+if TYPE_CHECKING:
+    from napari_quboseg.methods.shared.blocks import Blocks
 
 # The surface is found on cells this many pixels wide. The other lengths are in cells.
 CELL = 4
@@ -48,6 +50,8 @@ class Lighting(Record):
         """Return None unless the scene is a plane of objects on a background that drifts, and has no edges itself."""
         from scipy import ndimage
 
+        from napari_quboseg.methods.shared.blocks import Blocks
+
         if scene.ndim > 2:
             return None
         scaling = Scaling.of(scene)
@@ -72,6 +76,7 @@ class Lighting(Record):
 
     def removed(self, scene: Scene, blur: Blur) -> Scene:
         """Return the scene with its background brought to one level."""
+        from napari_quboseg.methods.shared.blocks import Blocks
         from napari_quboseg.methods.shared.blur import blur as blur_cells
 
         blocks = Blocks.of_side(scene, CELL)
@@ -81,7 +86,7 @@ class Lighting(Record):
         return replace(scene, pixels=scene.pixels - blocks.repeat(drift.astype(scene.pixels.dtype)), features={})
 
 
-def _cells(scene: Scene, scaling: Scaling, blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
+def _cells(scene: Scene, scaling: Scaling, blocks: "Blocks") -> tuple[np.ndarray, np.ndarray]:
     """Return the mean of the valid pixels in each cell, and whether it has any."""
     values, counts = scaling.apply(scene), blocks.sum(scene.valid)
     values.clip(-0.5, 1.5, out=values)
