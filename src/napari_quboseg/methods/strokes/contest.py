@@ -29,7 +29,7 @@ def contest(
 ) -> Won:
     """Return the blocks that belong with the view's stroke.
 
-    `rivals` are outside the object and `outskirts` probably are. Each round refits the colours and the shape to the last region.
+    `rivals` are outside the object and `outskirts` probably are. Each round refits the last one's colours and shape.
     """
     stroke, likelihood = view.stroke, view.mixtures.likelihood
     free = free & ~rivals & ~stroke & view.valid

@@ -31,6 +31,8 @@ MERITS = {"bias": -17.1, "distinct": 2.7, "steep": 7.6, "open": 7.7, "size": 3.1
 CERTAIN = 13.0
 FIRST_MARGIN = 22
 GROWTH = 2.4
+# A region that fills less of its window than this was seen better in the last one.
+SEEN_BEFORE = 0.12
 # Only a deep neck parts the object from a look-alike that touches it.
 PINCH = 0.3
 
@@ -60,7 +62,10 @@ def _within(edit: Edit, margin: float, run: Run) -> tuple[np.ndarray, float]:
     region = contest(view, free, pins, ring, WEIGHTS, SMOOTHNESS, run).region
     lobe = Lobes(view, region).at_neck(run, PINCH)
     region = region if lobe is None else lobe
-    return region, _merit(view, region, (free | pins) & ~region, min(float(distance[region].max()), 1))
+    fills = min(float(distance[region].max()), 1)
+    if fills < SEEN_BEFORE and margin > FIRST_MARGIN:
+        return region, 0.0
+    return region, _merit(view, region, (free | pins) & ~region, fills)
 
 
 def _merit(view: View, region: np.ndarray, ground: np.ndarray, fills: float) -> float:
