@@ -1,7 +1,7 @@
 """The one problem type."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -171,12 +171,13 @@ class Potts:
             raise InputError(f"States must run from {lowest} to {self.n_classes - 1}.")
         return states
 
-    def hold(self, states: ArrayLike) -> Self:
+    def hold(self, states: ArrayLike, poll: Callable[[], None] = lambda: None) -> Self:
         """Fix each node at its entry of `states`, and leave free those marked -1.
 
         A held node's edges are folded into its neighbours' costs, so every labelling that agrees with `states` keeps
         its energy. The node is left alone with its state as its cheapest, so solvers need not know about it.
-        Holding it again at another state moves it, but not what it left in its neighbours' costs.
+        Holding it again at another state moves it, but not what it left in its neighbours' costs. `poll` is
+        called along the way, as a chance to cancel.
         """
         states = self.checked_states(states, lowest=FREE).astype(np.int16, order="C")
         held = states != FREE
@@ -184,12 +185,14 @@ class Potts:
         for first, second, weights in self.edges:
             offset += _sum_where(weights, held[first] & held[second] & (states[first] != states[second]))
             for near, far in ((first, second), (second, first)):
+                poll()
                 reaching = np.unravel_index(np.flatnonzero(held[far] & ~held[near]), weights.shape)
                 rows = np.ravel_multi_index(self.edges.nodes_at(near, reaching), self.shape) * self.n_classes
                 pulls, toward = weights[reaching], states[far][reaching]
                 for state in range(self.n_classes):
                     np.add.at(costs.reshape(-1), rows + state, pulls * (toward != state))
             remaining.append(weights * ~(held[first] | held[second]))
+        poll()
         nodes = np.flatnonzero(held)
         kept = states.take(nodes)
         offset += float(costs.take(nodes * self.n_classes + kept).sum(dtype=float))
@@ -229,7 +232,8 @@ def _pin(costs: np.ndarray, nodes: np.ndarray, states: np.ndarray | int) -> None
 def _sum_where(weights: np.ndarray, chosen: np.ndarray) -> float:
     if is_uniform(weights):
         return weights.item(0) * np.count_nonzero(chosen)
-    return float((weights * chosen).sum(dtype=float))
+    few = 16 * np.count_nonzero(chosen) < chosen.size
+    return float((weights[chosen] if few else weights * chosen).sum(dtype=float))
 
 
 def _range_with_zero(values: np.ndarray) -> tuple[float, float]:

@@ -63,14 +63,18 @@ class Scene:
         scribbles = None if self.scribbles is None else self.scribbles[window]
         return type(self)(self.pixels[window], self.valid[window], self.spacing, scribbles)
 
-    def potts(self, costs: np.ndarray, smoothness: float | Sequence[Any]) -> Potts:
+    def potts(
+        self, costs: np.ndarray, smoothness: float | Sequence[Any], report: Callable[[], None] = lambda: None
+    ) -> Potts:
         """State a problem on the pixels, with edges weighted by the spacing, no-data left out and scribbles held."""
         per_axis = smoothness if isinstance(smoothness, Sequence) else [smoothness] * self.ndim
         problem = Potts.grid(
             costs, [each if step == 1 else each / step for each, step in zip(per_axis, self.spacing, strict=True)]
         )
         if not self.all_valid:
+            report()
             problem = problem.without(~self.valid)
         if self.scribbles is not None:
-            problem = problem.hold(self.scribbles.astype(np.int16) - 1)
+            report()
+            problem = problem.hold(np.subtract(self.scribbles, 1, dtype=np.int16), report)
         return problem

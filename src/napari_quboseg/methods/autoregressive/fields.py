@@ -45,6 +45,7 @@ def root_fields(
             term = np.zeros(grey.shape, np.float32)
             for lags in every_lag:
                 if sum(lags[at] for at in free) == power:
+                    report()
                     factor = float(np.prod([binomials[lag] for lag in lags]))
                     term += factor * others ** (sum(lags) - power) * lagged(padded, lags)
             yield term * complete
@@ -54,10 +55,10 @@ def root_fields(
         return blur(values, window_sigma(window), scene.spacing)
 
     common = _best_root(list(terms(list(range(len(axes))), np.ones((), np.float32))), local_mean)
-    fields = np.repeat(common[..., None], grey.ndim, -1)
+    fields = np.repeat(common[None], grey.ndim, 0)
     for at, axis in enumerate(axes):
-        fields[..., axis] = _best_root(list(terms([at], common)), local_mean)
-    return fields
+        fields[axis] = _best_root(list(terms([at], common)), local_mean)
+    return np.moveaxis(fields, 0, -1)
 
 
 def _best_root(polynomial: list[np.ndarray], local_mean: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -68,6 +69,7 @@ def _best_root(polynomial: list[np.ndarray], local_mean: Callable[[np.ndarray], 
             residual *= root
             residual += term
         error = local_mean(np.square(residual, out=residual))
-        np.putmask(best, error < least, root)
+        # The candidates rise, so the latest that is better is the greatest.
+        np.maximum(best, (error < least) * root, out=best)
         np.minimum(least, error, out=least)
     return best

@@ -65,8 +65,8 @@ def fit(method: "Autoregressive", scene: Scene, run: Run) -> Textures:
 
 
 def label(method: "Autoregressive", scene: Scene, learned: Textures, run: Run) -> Outcome:
+    report = partial(run.report, "Predicting each pixel")
     if learned.bands:
-        report = partial(run.report, "Predicting each pixel")
         costs = pixel_costs(scaled_pixels(scene, learned.scaling), scene, learned.bands, report)
         for plane in costs if learned.pooling else ():
             plane[...] = blur(plane, learned.pooling, scene.spacing, scene.valid)
@@ -74,8 +74,11 @@ def label(method: "Autoregressive", scene: Scene, learned: Textures, run: Run) -
         costs = least_by_owner(costs, learned.owners)
     else:
         fields = _fields(method, scene, learned, run)
-        costs = np.array([np.square(fields - centre).sum(-1) for centre in np.array(learned.centres, np.float32)])
-        costs /= 2 * learned.spread**2
+        costs = np.zeros((learned.n_classes, *scene.shape), np.float32)
+        for plane, centre in zip(costs, learned.centres, strict=True):
+            for axis, root in enumerate(centre):
+                report()
+                plane += np.square(fields[..., axis] - root) / (2 * learned.spread**2)
     side = _block_side(learned)
     blocks = Blocks.of_side(scene, side)
     states = solve_on_two_scales(

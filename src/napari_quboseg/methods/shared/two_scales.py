@@ -56,7 +56,7 @@ def solve_on_two_scales(
 
 def on_pixels(scene: Scene, costs: np.ndarray, ties: float | Ties, report: Report) -> Potts:
     weights = Blocks.of_side(scene, 1).between(ties, np.minimum, report) if callable(ties) else ties
-    return scene.potts(_by_node(costs, report).reshape(*scene.shape, -1), weights)
+    return scene.potts(_by_node(costs, report).reshape(*scene.shape, -1), weights, report)
 
 
 def on_blocks(scene: Scene, costs: np.ndarray, ties: float | Ties, blocks: Blocks, report: Report) -> Potts:
@@ -69,8 +69,7 @@ def on_blocks(scene: Scene, costs: np.ndarray, ties: float | Ties, blocks: Block
     marks = None if scene.scribbles is None else blocks.marks(scene.scribbles)
     valid = np.ones(sums.shape[:-1], bool) if scene.all_valid else blocks.any(scene.valid)
     weights = list(map(np.multiply, blocks.cross_sections(scene.valid), weakest))
-    report()
-    return replace(scene, pixels=sums, valid=valid, scribbles=marks).potts(sums, weights)
+    return replace(scene, pixels=sums, valid=valid, scribbles=marks).potts(sums, weights, report)
 
 
 def solve_undecided(
@@ -93,7 +92,7 @@ def solve_undecided(
         undecided.put(painted, False)
     if np.count_nonzero(undecided) >= MOST_SHARE_AS_GRAPH * guess.size:
         held = np.where(undecided | ~scene.valid, np.int16(FREE), guess)
-        return solve(on_pixels(replace(scene, scribbles=None), costs, ties, report).hold(held)).states
+        return solve(on_pixels(replace(scene, scribbles=None), costs, ties, report).hold(held, report)).states
     places, valid = np.flatnonzero(undecided), scene.valid.reshape(-1)
     if not len(places):
         return guess

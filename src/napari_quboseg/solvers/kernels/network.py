@@ -41,16 +41,16 @@ class Network:
     """No node's absolute weights add up to more."""
 
     def __init__(self, problem: Potts, poll: Callable[[], None]) -> None:
-        self.problem, self.n_nodes = problem, problem.n_nodes
+        self.problem, self.n_nodes, self._poll = problem, problem.n_nodes, poll
         self.is_grid = not isinstance(problem.edges, GraphEdges)
         self.axes = [axis for axis, length in enumerate(problem.shape) if length > 1 and self.is_grid]
         """The axes of a grid that have edges."""
         if isinstance(problem.edges, GraphEdges):
-            self._list_slots(problem.edges, poll)
+            self._list_slots(problem.edges)
         else:
             self._share_slots()
 
-    def _list_slots(self, edges: GraphEdges, poll: Callable[[], None]) -> None:
+    def _list_slots(self, edges: GraphEdges) -> None:
         """A counting sort of both ends of every edge."""
         self.n_edges, self.period = len(edges.pairs), self.n_nodes
         step, edge = np.empty((2, 2 * self.n_edges), np.int32)
@@ -58,12 +58,12 @@ class Network:
         self.ends = ends = edges.pairs.ravel()
         starts = range(0, self.n_edges, BATCH)
         for low in starts:
-            poll()
+            self._poll()
             weights = np.abs(edges.weights[low : low + BATCH], dtype=float)
             _count_ends(ends[2 * low : 2 * (low + BATCH)], weights, self.links.begin, totals)
         np.cumsum(self.links.begin, out=self.links.begin)
         for low in starts:
-            poll()
+            self._poll()
             _fill_slots(ends, self.links, 2 * low, min(2 * (low + BATCH), len(ends)))
         self.capacity = float(totals.max())
 
@@ -90,6 +90,7 @@ class Network:
             np.multiply(self.problem.edges.weights, scale, out=flat[: self.n_edges], dtype=float, casting="unsafe")
             return flat
         for axis, plane in zip(self.axes, self._planes, strict=True):
+            self._poll()
             within = flat[plane : plane + self.n_nodes].reshape(self.problem.shape)[ends_along(axis)[0]]
             weights = self.problem.edges.weights[axis]
             if is_uniform(weights):
