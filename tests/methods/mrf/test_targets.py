@@ -47,6 +47,21 @@ def test_a_target_with_no_shadow_is_given_none():
     assert overlap(result.labels == 1, levels == 1) > 0.98
 
 
+@pytest.mark.parametrize("water", ["river", "ponds"])
+def test_water_beside_targets_is_not_joined_to_them(water):
+    rows, columns = np.indices((200, 200))
+    truth = np.full(rows.shape, 2)
+    if water == "river":
+        truth[abs(rows - columns) < 14] = 1
+        truth[50:70, 95:115] = truth[130:150, 85:105] = 3
+    else:
+        truth[np.hypot(rows % 70 - 30, columns % 70 - 30) < 9] = 1
+        truth[np.hypot((rows + 5) % 70 - 35, (columns + 40) % 70 - 35) < 7] = 3
+    result = qs.segment(np.array([0, 0.35, 1, 3.5])[truth] * coarse_speckle(truth.shape), THREE)
+    assert "shadows" not in result.exhibits.facts["Classes"]
+    assert least_overlap(result.labels, truth) > 0.8
+
+
 def test_a_saved_model_of_shadows_labels_chunks_as_it_does_the_whole(monkeypatch, tmp_path):
     monkeypatch.setitem(chunked.CHUNK_SIDE, 2, 233)
     images, truths = zip(*(vehicle(seed=seed) for seed in range(5)), strict=True)

@@ -56,7 +56,8 @@ class MRF(Method):
     edge_sensitivity: float = Field(0.0, ge=0, le=1)
     """How much cheaper a border is where the image has an edge, from 0 (no cheaper) to 1 (free)."""
     even_background: bool = True
-    """With auto noise, take out uneven lighting behind small objects, and slow drifts in a speckled background."""
+    """With auto noise, take out uneven lighting behind small objects, and slow drifts in a speckled background.
+    With three classes, it also lets radar shadows be joined to their targets."""
     shared_variance: bool | None = None
     """Give all Gaussian classes one variance. If unset, they share it unless the noise is white."""
     looks: float | None = Field(None, ge=0.1, le=1000)

@@ -24,6 +24,8 @@ DARK_BLUR, CEILING = 3.0, 0.3
 DARKEST = 0.02
 # Targets cover at most this share of a scene, and their shadows are this many times deeper than the ground's noise.
 MOST_TARGETS, LEAST_DEPTH = 0.15, 2.3
+# Shadows have at most this many times their targets' area, and the directions to those agree this well, from 0 to 1.
+MOST_SHADOW, ONE_WAY = 3.5, 0.4
 # A core has this share of that depth, and stands clear of the noise: less far near a target, where one is expected.
 CORE, NEAR_CLEARANCE, FAR_CLEARANCE = 0.75, 2.5, 4.5
 # A closing, made of two blurs: a shape grows to one level of the first, and shrinks to one of the second.
@@ -64,7 +66,8 @@ class Shadowed(Family):
         targets = (lit.borders[0].margin(values[..., None], blur) > 0) & scene.valid
         if not 0 < np.count_nonzero(targets) < MOST_TARGETS * np.count_nonzero(scene.valid):
             return None
-        near = (blur(targets, NEAR_BLUR * zoom) > NEAR) & scene.valid | targets
+        nearness = blur(targets, NEAR_BLUR * zoom)
+        near = (nearness > NEAR) & scene.valid | targets
         mean, deviation, _ = lit.outlines[0]
         ceiling = mean + CEILING * deviation
         smooth = blur(np.minimum(values, ceiling), DARK_BLUR * zoom)
@@ -72,9 +75,10 @@ class Shadowed(Family):
         level = float(np.median(ground))
         noise = 1.4826 * float(np.median(abs(ground - level)))
         depth = level - float(np.quantile(sample_of(smooth, near), DARKEST))
-        if depth <= LEAST_DEPTH * noise:
+        dark = near & (smooth <= level - CORE * depth)
+        if depth <= LEAST_DEPTH * noise or not _cast_by(targets, dark, nearness):
             return None
-        cores = sample_of(values, near & (smooth <= level - CORE * depth))
+        cores = sample_of(values, dark)
         # Speckle keeps its skew at any level.
         outline = (float(cores.mean()), float(cores.std()) + 1e-4, lit.outlines[0][2])
         return cls(lit=lit, zoom=zoom, ceiling=ceiling, level=level, noise=noise, depth=depth, outline=outline)
@@ -132,6 +136,13 @@ class Shadowed(Family):
     def fits(self, n_channels: int) -> bool:
         means = [mean for mean, *_ in self.lit.outlines]
         return n_channels == 1 and self.lit.fits(1) and len(means) == 2 and means[0] < means[1]
+
+
+def _cast_by(targets: np.ndarray, dark: np.ndarray, nearness: np.ndarray) -> bool:
+    """Tell shadows from water beside the targets: they are of like size, and all fall one way."""
+    toward = np.stack([along[dark] for along in np.gradient(nearness)], -1)
+    one_way = np.linalg.norm(toward.sum(0)) / (np.linalg.norm(toward, axis=1).sum() + 1e-12)
+    return bool(one_way > ONE_WAY and np.count_nonzero(dark) < MOST_SHADOW * np.count_nonzero(targets))
 
 
 def _scaled(scene: Scene, lit: Margins) -> np.ndarray:

@@ -88,9 +88,8 @@ class Speckle(Family):
         laws = self.channels[0].laws
         units = "dB" if self.units == "db" else self.units
         if self.kind == "weibull":
-            return f"Weibull, with shapes {', '.join(f'{law.power:.3g}' for law in laws)}" + ", from dB" * (
-                units == "dB"
-            )
+            source = ", from dB" if self.units == "db" else ""
+            return f"Weibull{source}, with shapes {', '.join(f'{law.power:.3g}' for law in laws)}"
         return f"Gamma, from {units}, with {', '.join(f'{law.shape:.3g}' for law in laws)} looks"
 
     def fits(self, n_channels: int) -> bool:
