@@ -2,9 +2,11 @@ from math import factorial
 
 import numpy as np
 import pytest
+from scipy.ndimage import maximum_filter1d
 
 from napari_quboseg.methods.coherent.drive import evaluator
 from napari_quboseg.methods.coherent.learned import Drive
+from napari_quboseg.methods.coherent.neighbours import OFF_CREST, Steps
 from napari_quboseg.methods.coherent.oscillator import AMPLITUDE, infidelities
 from napari_quboseg.methods.coherent.states import (
     LEAST_TIME,
@@ -45,6 +47,16 @@ def test_the_drive_is_its_sum_of_gaussians(n_pixels):
     parts = {"origin": origin, "projection": projection, "centres": centres, "sharpness": sharpness, "weights": weights}
     drive = Drive(**{name: part.tolist() for name, part in parts.items()})
     np.testing.assert_allclose(evaluator(drive)(features.T).T, terms @ weights[:-1] + weights[-1], atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(9, 11), (2, 5, 4)])
+def test_a_step_counts_in_full_only_where_it_is_steepest(shape):
+    image, places = np.random.default_rng(0).random((2, *shape), np.float32), np.arange(np.prod(shape)).reshape(shape)
+    for axis in range(len(shape)):
+        steps = np.square(np.diff(image, axis=axis + 1)).sum(0)
+        expected = np.where(steps < maximum_filter1d(steps, 3, axis), OFF_CREST * steps, steps)
+        found = Steps(image).at(axis, np.delete(places, -1, axis).ravel())
+        np.testing.assert_allclose(found, expected.ravel(), rtol=1e-5)
 
 
 def test_the_fidelities_of_several_modes_multiply():

@@ -52,9 +52,8 @@ class Steps:
 
     def typical(self, valid: np.ndarray) -> float:
         places = sampled_places(valid, SAMPLE)
-        sample = []
-        for axis, near, far in neighbours(places, valid.shape, 1):
-            sample.append(self.at(axis, places[near[valid.flat[far]]]))
+        onward = neighbours(places, valid.shape, 1)
+        sample = [self.at(axis, places[near[valid.flat[far]]]) for axis, near, far in onward]
         return mean_step(np.concatenate(sample))
 
     def ties(self, coupling: Coupling) -> Ties:
@@ -72,11 +71,11 @@ class Steps:
 
 @kernel
 def _crests(planes: np.ndarray, stride: int, length: int, lower: np.ndarray, out: np.ndarray) -> None:
-    value, (n_channels, n_pixels) = raw(planes), planes.shape
+    value, (n_channels, n_pixels), period = raw(planes), planes.shape, stride * length
     for edge in range(len(lower)):
         place = raw(lower)[edge]
-        along = np.uint64(place) // np.uint64(stride) % np.uint64(length)
-        back, onward = stride if along > 0 else 0, stride if np.int64(along) + 2 < length else 0
+        along = place % period
+        back, onward = stride if along >= stride else 0, stride if along + 2 * stride < period else 0
         before = here = after = np.float32(0)
         for channel in range(n_channels):
             near = channel * n_pixels + place

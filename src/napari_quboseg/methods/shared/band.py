@@ -66,11 +66,11 @@ def _list_edges(
     Edges up to another node fill the lists from the front, and `ends` has both nodes. Edges to a held pixel fill them
     from the back, and `ends` has the node and that pixel's state. Return where the front ends and the back begins.
     """
-    place, end, inner, outer = raw(places), raw(ends), 0, len(lower)
+    place, end, period, inner, outer = raw(places), raw(ends), stride * length, 0, len(lower)
     for step in range(-1, 2, 2):
         other = first
         for node in range(low, high):
-            if place[node] // stride % length == (length - 1 if step > 0 else 0):
+            if not 0 <= place[node] % period + step * stride < period:
                 continue
             far = place[node] + step * stride
             while other < len(places) - 1 and place[other] < far:

@@ -60,9 +60,8 @@ class Blocks:
         """Return each block's stroke, or one of them if it has several."""
         painted = np.unravel_index(np.flatnonzero(scribbles > 0), self.shape)
         marks = np.zeros([len(each) for each in self.centres()], np.uint8)
-        marks[tuple((at + skip) // size for at, skip, size in zip(painted, self.skipped, self.sizes, strict=True))] = (
-            scribbles[painted]
-        )
+        cells = ((at + skip) // size for at, skip, size in zip(painted, self.skipped, self.sizes, strict=True))
+        marks[tuple(cells)] = scribbles[painted]
         return marks
 
     def between(self, measure: Ties, combine: np.ufunc, report: Callable[[], None]) -> list[np.ndarray]:

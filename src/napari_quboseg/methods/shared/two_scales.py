@@ -43,10 +43,10 @@ def solve_on_two_scales(
     A pixel is solved again if it is within `play` of a border between blocks, if its block is painted, or if its own
     costs are `contrary` or more against its block's state, as in a small object. `effort` is for the first solve.
     """
-    report, solve = partial(run.report, stage), partial(run.solve, effort=effort)
+    report, solve = partial(run.report, stage), partial(run.solve, stage=stage, effort=effort)
     if max(blocks.sizes) == 1:
-        return solve(on_pixels(scene, costs, ties, report), stage).states
-    guess = blocks.repeat(solve(on_blocks(scene, costs, ties, blocks, report), stage, to_pixels=blocks.repeat).states)
+        return solve(on_pixels(scene, costs, ties, report)).states
+    guess = blocks.repeat(solve(on_blocks(scene, costs, ties, blocks, report), to_pixels=blocks.repeat).states)
     undecided = np.zeros(scene.shape, bool) if contrary is None else _objecting(costs, guess, contrary, report)
     undecided = _widened(undecided, 1, report) | _widened(on_border(guess), play - 1, report)
     if scene.scribbles is not None:
@@ -55,16 +55,19 @@ def solve_on_two_scales(
 
 
 def on_pixels(scene: Scene, costs: np.ndarray, ties: float | Ties, report: Report) -> Potts:
+    """Return the problem on all the pixels."""
     weights = Blocks.of_side(scene, 1).between(ties, np.minimum, report) if callable(ties) else ties
     return scene.potts(_by_node(costs, report).reshape(*scene.shape, -1), weights, report)
 
 
 def on_blocks(scene: Scene, costs: np.ndarray, ties: float | Ties, blocks: Blocks, report: Report) -> Potts:
     """Return the problem in which each block takes one state, and a border between two takes the weakest ties."""
+
+    def total(plane: np.ndarray) -> np.ndarray:
+        return blocks.sum(plane if scene.all_valid else plane * scene.valid)
+
     with Crew(costs.size, report) as crew:
-        sums = np.stack(
-            crew.run(lambda plane: blocks.sum(plane if scene.all_valid else plane * scene.valid), zip(costs)), -1
-        )
+        sums = np.stack(crew.run(total, zip(costs)), -1)
     weakest = blocks.between(ties, np.minimum, report) if callable(ties) else [ties] * scene.ndim
     marks = None if scene.scribbles is None else blocks.marks(scene.scribbles)
     valid = np.ones(sums.shape[:-1], bool) if scene.all_valid else blocks.any(scene.valid)
@@ -73,12 +76,7 @@ def on_blocks(scene: Scene, costs: np.ndarray, ties: float | Ties, blocks: Block
 
 
 def solve_undecided(
-    scene: Scene,
-    costs: np.ndarray,
-    ties: float | Ties,
-    guess: np.ndarray,
-    undecided: np.ndarray,
-    run: Run,
+    scene: Scene, costs: np.ndarray, ties: float | Ties, guess: np.ndarray, undecided: np.ndarray, run: Run
 ) -> np.ndarray:
     """Return the best states for the `undecided` pixels, with the others held at their strokes or at `guess`."""
     report = partial(run.report, "Borders")
@@ -103,9 +101,8 @@ def solve_undecided(
         return whole
 
     def weights(axis: int, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
-        found = (ties(axis, lower, upper) if callable(ties) else np.full(len(lower), ties, np.float32)) / scene.spacing[
-            axis
-        ]
+        tied = ties(axis, lower, upper) if callable(ties) else np.full(len(lower), ties, np.float32)
+        found = tied / scene.spacing[axis]
         return found if scene.all_valid else found * (valid.take(lower) & valid.take(upper))
 
     band = band_problem(_by_node(costs, report, places), places, guess, weights, report)
@@ -127,6 +124,7 @@ def _by_node(costs: np.ndarray, report: Report, places: np.ndarray | None = None
 
 
 def _objecting(costs: np.ndarray, guess: np.ndarray, contrary: float, report: Report) -> np.ndarray:
+    """Return where the guess costs a pixel `contrary` more than its cheapest state."""
     planes, states, found = costs.reshape(len(costs), -1), guess.reshape(-1), np.zeros(guess.size, bool)
 
     def judge(span: slice) -> None:
