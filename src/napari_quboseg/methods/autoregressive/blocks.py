@@ -21,7 +21,7 @@ LEAST_VARIANCE = 1e-13
 
 @dataclass(frozen=True, eq=False)
 class Lattice:
-    """Blocks that tile the scene, or are spread evenly over a large one."""
+    """BlockSums that tile the scene, or are spread evenly over a large one."""
 
     places: np.ndarray
     """The flat index of each pixel, in the shape (blocks, *block shape)."""
@@ -96,7 +96,7 @@ def _means(sums: np.ndarray) -> np.ndarray:
     return sums / np.maximum(sums[:, :1, :1], 1e-9) + LEAST_VARIANCE * np.eye(sums.shape[-1])
 
 
-class Blocks:
+class BlockSums:
     """The sums of products of every block in every band. Costs are per block, with a full block counting as 1."""
 
     # A block's error is often far from its class's, as where a border crosses it.

@@ -10,7 +10,7 @@ from napari_quboseg.energy.potts import FREE
 from napari_quboseg.errors import InputError
 from napari_quboseg.methods.autoregressive import switching
 from napari_quboseg.methods.autoregressive.bands import View, choose_bands, surprise, views
-from napari_quboseg.methods.autoregressive.blocks import Blocks, Lattice, least_squares, products
+from napari_quboseg.methods.autoregressive.blocks import BlockSums, Lattice, least_squares, products
 from napari_quboseg.methods.autoregressive.learned import Band
 from napari_quboseg.methods.autoregressive.start import group_blocks, split_classes
 from napari_quboseg.methods.scene import Scene
@@ -59,7 +59,7 @@ def fit_predictors(
         return products(lambda some: view.rows(places[some]) * rows[0, some], len(places), report)
 
     sums = [products(lambda some: rows[:, some], len(places), report), *map(sums_of, each_view)]
-    blocks = Blocks(sums, [band.weight for band in bands])
+    blocks = BlockSums(sums, [band.weight for band in bands])
     members = group_blocks(blocks, lattice, n_classes, rng, report)
 
     least_gain = LEAST_GAIN + LEAST_GAIN_PER_BRIGHTNESS * sum(band.weight for band in bands if not band.lags)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from napari_quboseg.energy.potts import FREE
 from napari_quboseg.methods.autoregressive.bands import least_by_owner
-from napari_quboseg.methods.autoregressive.blocks import Blocks, Lattice
+from napari_quboseg.methods.autoregressive.blocks import BlockSums, Lattice
 
 SURPLUS = 20
 # What a border between two blocks costs, while blocks choose a class and while classes merge.
@@ -24,7 +24,7 @@ MOST_PARTS, FEWEST_IN_PART = 4, 4
 
 
 def group_blocks(
-    blocks: Blocks, lattice: Lattice, n_classes: int, rng: np.random.Generator, report: Callable[[], None]
+    blocks: BlockSums, lattice: Lattice, n_classes: int, rng: np.random.Generator, report: Callable[[], None]
 ) -> np.ndarray:
     """Return each block's share in each class, (blocks, classes). The painted classes come first."""
     held, adjacency = lattice.held, lattice.adjacency
@@ -53,7 +53,7 @@ def group_blocks(
     return _inner(members, adjacency)
 
 
-def split_classes(blocks: Blocks, members: np.ndarray, n_splittable: int) -> tuple[np.ndarray, list[int]]:
+def split_classes(blocks: BlockSums, members: np.ndarray, n_splittable: int) -> tuple[np.ndarray, list[int]]:
     """Split those of the first classes that hold two distinct textures. Return the parts' shares, and their classes."""
     parts, owners = list(members.T), list(range(members.shape[1]))
     waiting = list(range(n_splittable))
@@ -67,7 +67,7 @@ def split_classes(blocks: Blocks, members: np.ndarray, n_splittable: int) -> tup
     return np.transpose(parts), owners
 
 
-def _halves(blocks: Blocks, shares: np.ndarray) -> np.ndarray | None:
+def _halves(blocks: BlockSums, shares: np.ndarray) -> np.ndarray | None:
     """Part the blocks that fit a class worst from the rest, or return None if that gains little."""
     # A border would pass for a second texture, so only blocks well inside the class count.
     shares = shares * (shares > 0.9)
@@ -101,7 +101,7 @@ def _smooth_states(costs: np.ndarray, adjacency: sparse.csr_array) -> np.ndarray
 
 
 def _cheapest_merge(
-    blocks: Blocks, adjacency: sparse.csr_array, members: np.ndarray, n_painted: int
+    blocks: BlockSums, adjacency: sparse.csr_array, members: np.ndarray, n_painted: int
 ) -> tuple[int, int]:
     """Return the two classes whose union raises the Potts energy least. Two painted classes never merge."""
     first, second = np.triu_indices(members.shape[1], 1)
