@@ -34,7 +34,7 @@ GROWTH = 2.4
 # A region that fills less of its window than this was seen better in the last one.
 SEEN_BEFORE = 0.12
 # Only a deep neck parts the object from a look-alike that touches it.
-PINCH = 0.3
+PINCH = 0.13
 
 
 def discover(site: Site, run: Run) -> Patch | None:

@@ -14,7 +14,7 @@ from napari_quboseg.methods.shared.masks import attached
 from napari_quboseg.methods.strokes.border import sharpen
 from napari_quboseg.methods.strokes.view import View
 
-SIDE = 128
+SIDE = 150
 # As a share of the patch.
 CRUMB = 0.02
 

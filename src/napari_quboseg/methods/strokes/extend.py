@@ -12,40 +12,42 @@ from napari_quboseg.methods.strokes.view import View, lead, log_odds, weigh
 # nuclei, ships and generated cells, with dabs and lines, on and off the middle of the error.
 WEIGHTS = {
     "always": {
-        "bias": 0.56,
-        "ahead": 1.08,
-        "colour": 1.57,
-        "colour around": -1.77,
-        "detour": 0.65,
-        "changes": 0.41,
-        "on an edge": 0.78,
-        "settled": -0.58,
-        "beyond": 0.21,
-        "from stroke": -0.57,
-        "taper": 0.3,
-        "oval": 0.78,
-        "from pins": 1.96,
-        "near marks": 0.3,
+        "bias": 0.4,
+        "ahead": 1.1,
+        "colour": 1.9,
+        "colour around": -1.9,
+        "changes": 0.46,
+        "on an edge": 0.6,
+        "settled": -0.6,
+        "from stroke": -0.45,
+        "beyond": 0.15,
+        "taper": 0.2,
+        "oval": 1.0,
+        "from pins": 2.3,
+        "near marks": 0.85,
     },
-    "erasing": {"bias": -0.12, "fine colour": 0.59, "on an edge": -0.64, "detour": -0.51},
-    "thin": {"bias": -0.76, "colour": -1.17, "level": 3.52, "rounds off": 2.58},
-    "murky": {"bias": 0.35, "colour": -0.19, "beyond": 1.03, "level": -0.82, "taper": 0.47},
-    "clear": {"like kin": 0.12, "like marks": 0.53, "level": -0.82, "oval": -0.73},
+    "erasing": {"colour": 0.35, "on an edge": -0.85, "like marks": 0.15},
+    "thin": {"bias": -1.5, "colour": -0.7, "level": 4.6, "like marks": -0.7, "taper": -1},
+    "murky": {"bias": 0.3, "beyond": 0.8, "level": -1.0, "taper": 1.3},
+    "clear": {"like marks": 0.4, "level": -0.6, "oval": -0.9, "colour": 0.4},
+    "unfounded": {"bias": -2.5},
 }
-SMOOTHNESS = 2.0
+SMOOTHNESS = 1.3
 
 
 def extend(edit: Edit, depth: float, erases: bool, run: Run) -> np.ndarray:
     """Return the blocks that the stroke's id should take. `depth` is the stroke's, in pixels."""
     view, layout = edit.view, Layout(edit, depth)
-    cues, murk = _image_cues(view, layout)
+    cues, murk, clarity = _image_cues(view, layout)
     cues |= layout.cues(erases)
     cases = {
         "always": 1.0,
         "erasing": float(erases),
         "thin": float(np.exp(-depth / 6)),
         "murky": murk,
-        "clear": float(cues["fine colour"][view.stroke].mean()) / 2,
+        "clear": clarity,
+        # Paint on what plainly looks like the ground.
+        "unfounded": 0.0 if erases else (1 - murk) ** 2 * float(np.clip(0.5 - 3 * clarity, 0, 1)),
     }
     gain = weigh({case: weigh(cues, WEIGHTS[case]) for case in cases}, cases)
     smoothness = SMOOTHNESS * layout.scale**0.75
@@ -53,8 +55,11 @@ def extend(edit: Edit, depth: float, erases: bool, run: Run) -> np.ndarray:
     return attached(taken, view.stroke)
 
 
-def _image_cues(view: View, layout: Layout) -> tuple[dict[str, np.ndarray], float]:
-    """Return what the image says, and how far the colours on the two sides of the border overlap, from 0 to 1."""
+def _image_cues(view: View, layout: Layout) -> tuple[dict[str, np.ndarray], float, float]:
+    """Return what the image says of each block, and two figures of at most 1.
+
+    They are how far the colours of the border's two sides overlap, and how well the stroke's colour stands out.
+    """
     stroke, likelihood, scale = view.stroke, view.mixtures.likelihood, layout.scale
     away = layout.from_stroke / scale
     winding, from_core = view.across_borders(stroke), view.across_borders(layout.core)
@@ -65,21 +70,18 @@ def _image_cues(view: View, layout: Layout) -> tuple[dict[str, np.ndarray], floa
     like_rest = likelihood(layout.contested * nearby * apart + layout.pins / 2)
     like_kin = likelihood(layout.kin * nearby)
     colour = log_odds((like_stroke + like_kin) / 2, like_rest)
-    chance = view.probability(colour)
     steepness = view.steepness(max(1, scale / 5))
     cues = {
         "bias": np.ones_like(colour),
         "ahead": lead(view.across_borders(stroke | layout.deep_kin), from_core),
-        "fine colour": colour,
         "colour": view.blur(colour, scale / 4),
         "colour around": view.blur(colour, 0.7 * scale),
-        "like kin": log_odds(likelihood(layout.ours), likelihood(layout.core)),
         "like marks": log_odds(likelihood(stroke | layout.marks), likelihood(layout.pins)),
-        "detour": -np.minimum(view.through((1 - chance) ** 2 / scale, stroke), 2),
-        "changes": -np.minimum(view.across_changes(chance, stroke, scale), 2),
+        "changes": -np.minimum(view.across_changes(view.probability(colour), stroke, scale), 2),
         # People count an object's blurred rim as part of it.
         "on an edge": np.log(steepness + 0.3),
         # Where the present border follows an edge, it is probably right.
         "settled": np.log(view.blur(steepness, max(1, 0.3 * scale))[layout.nearest_kin] + 0.3),
     }
-    return cues, min(2 * float(np.minimum(like_kin, like_rest)[view.valid].mean()), 1)
+    murk = min(2 * float(np.minimum(like_kin, like_rest)[view.valid].mean()), 1)
+    return cues, murk, float(colour[stroke].mean()) / 2

@@ -54,7 +54,6 @@ class Layout:
             # The smoothed border, moved out past the stroke: all along, or by less and less.
             "level": np.tanh((top - height) / reach),
             "taper": np.tanh(2 * (top * np.exp(-np.minimum(self.from_stroke / reach / 4, 20)) - height) / reach),
-            "rounds off": 2 * view.blur(self.ours, min(1.2 * scale, WIDEST_BLUR)) - 1,
             "oval": self._oval(erases),
             "from pins": -np.exp(-np.minimum(view.straight(self.pins) / scale, 20)),
             "near marks": np.exp(-np.minimum(view.straight(self.marks) / scale / 2, 20)),

@@ -27,8 +27,9 @@ MIDDLE = 0.55
 # An object stands out if `MOST` of it differs from the stroke by less than this share of what its surroundings do.
 STANDS_OUT = 0.8
 MOST = 0.8
-# A clear border is this many times steeper than its surroundings.
+# A clear border is this many times steeper than its surroundings, and has this share of the outline's steepness.
 CLEAR = 3.0
+CLEAR_SHARE = 0.4
 
 
 def spread(site: Site, run: Run) -> list[Patch]:
@@ -134,7 +135,8 @@ def _means_all_of_it(edit: Edit, depth: float, erases: bool, run: Run) -> bool:
     part = extend(edit, depth, erases, run)
     rest = body & ~part
     solid = view.straight(~rest).max() > MIDDLE * radius
-    return not (solid and view.border_contrast(part, rest) > CLEAR)
+    clear = max(CLEAR, CLEAR_SHARE * view.border_contrast(rest, around))
+    return not (solid and view.border_contrast(part, rest) > clear)
 
 
 def _split_off(site: Site, depth: float, run: Run, whole: bool) -> Patch:
