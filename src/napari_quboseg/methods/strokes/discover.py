@@ -37,9 +37,9 @@ SEEN_BEFORE = 0.12
 PINCH = 0.13
 
 
-def discover(site: Site, run: Run) -> Patch | None:
+def discover(site: Site, run: Run, least_merit: float = 0.0) -> Patch | None:
     """Try ever wider windows, and return the region that is most like an object, or None if none is."""
-    best, best_merit, margin = None, 0.0, float(FIRST_MARGIN)
+    best, best_merit, margin = None, least_merit, float(FIRST_MARGIN)
     while True:
         run.report("Looking for the object's border")
         edit = site.around(margin)
@@ -83,7 +83,7 @@ def _merit(view: View, region: np.ndarray, ground: np.ndarray, fills: float) -> 
         "steep": np.log(np.quantile(view.steepness(max(1, radius / 10))[outline], 0.3) + 0.1),
         # The ground between objects ends at them, or at the window's rim.
         "open": np.log(np.count_nonzero(outline) / np.count_nonzero(ndi.binary_dilation(padded) & ~padded)),
-        "size": np.log(radius * view.block_size),
+        "size": np.log(np.count_nonzero(region) * np.prod(view.blocks.sizes) / np.pi) / 2,
         "fills window": fills**4,
     }
     return float(weigh(cues, MERITS))

@@ -29,6 +29,7 @@ WEIGHTS = {
     "erasing": {"colour": 0.35, "on an edge": -0.85, "like marks": 0.15},
     "thin": {"bias": -1.5, "colour": -0.7, "level": 4.6, "like marks": -0.7, "taper": -1},
     "murky": {"bias": 0.3, "beyond": 0.8, "level": -1.0, "taper": 1.3},
+    "murky volume": {"bias": -1.5},
     "clear": {"like marks": 0.4, "level": -0.6, "oval": -0.9, "colour": 0.4},
     "unfounded": {"bias": -2.5},
 }
@@ -45,12 +46,14 @@ def extend(edit: Edit, depth: float, erases: bool, run: Run) -> np.ndarray:
         "erasing": float(erases),
         "thin": float(np.exp(-depth / 6)),
         "murky": murk,
+        "murky volume": murk * (view.stroke.ndim - 2),
         "clear": clarity,
         # Paint on what plainly looks like the ground.
         "unfounded": 0.0 if erases else (1 - murk) ** 2 * float(np.clip(0.5 - 3 * clarity, 0, 1)),
     }
     gain = weigh({case: weigh(cues, WEIGHTS[case]) for case in cases}, cases)
-    smoothness = SMOOTHNESS * layout.scale**0.75
+    # A ball's surface curves in one more way than a disc's outline.
+    smoothness = SMOOTHNESS * layout.scale**0.75 / (gain.ndim - 1)
     taken = view.cut(gain, smoothness, view.stroke | layout.kin, edit.free_blocks, layout.pins, run)
     return attached(taken, view.stroke)
 

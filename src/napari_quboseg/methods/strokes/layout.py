@@ -9,6 +9,8 @@ from napari_quboseg.methods.strokes.view import in_oval
 
 # Wider blurs than this many blocks take long and change little.
 WIDEST_BLUR = 20
+# As a share of the greatest depth in view.
+CORE = 0.7
 
 
 class Layout:
@@ -41,8 +43,10 @@ class Layout:
         """The distance from the border, negative on the kin's side."""
         self.ours = self.kin | stroke | self.contested & (self.from_stroke <= self.gap)
         self.deep_kin = self.height < -self.reach / 2
-        self.core = self.pins | self.contested & (from_kin > 1.3 * self.reach + 1) & (self.from_stroke > self.gap + 1)
-        """What is too far from the border to be part of the error."""
+        apart = self.contested & (self.from_stroke > self.gap + 1)
+        too_deep = min(1.3 * self.reach + 1, CORE * from_kin.max(where=apart, initial=0))
+        self.core = self.pins | apart & (from_kin > too_deep)
+        """What is too far from the border to be part of the error. A slender object has such a core too."""
 
     def cues(self, erases: bool) -> dict[str, np.ndarray]:
         view, stroke, reach, scale = self.view, self.view.stroke, self.reach, self.scale

@@ -5,7 +5,7 @@ from scipy import ndimage as ndi
 
 from napari_quboseg.methods.base import Run
 from napari_quboseg.methods.shared.masks import attached, frame_of
-from napari_quboseg.methods.strokes.discover import discover
+from napari_quboseg.methods.strokes.discover import CERTAIN, discover
 from napari_quboseg.methods.strokes.edit import Edit, Patch, Site
 from napari_quboseg.methods.strokes.extend import extend
 from napari_quboseg.methods.strokes.lobes import Lobes
@@ -27,9 +27,9 @@ MIDDLE = 0.55
 # An object stands out if `MOST` of it differs from the stroke by less than this share of what its surroundings do.
 STANDS_OUT = 0.8
 MOST = 0.8
-# A clear border is this many times steeper than its surroundings, and has this share of the outline's steepness.
+# A clear border is this many times steeper than its surroundings.
 CLEAR = 3.0
-CLEAR_SHARE = 0.4
+FADED = 0.8
 
 
 def spread(site: Site, run: Run) -> list[Patch]:
@@ -58,12 +58,13 @@ def _on_ground(site: Site, run: Run) -> list[Patch]:
     edit = site.around(2 * depth + PADDING)
     radii = _kin_radii(edit)
     # What is little more than earlier strokes has no size of its own yet.
-    near = depth <= NEAR * radii.max() or edit.pinned[edit.kin].mean() > PAINTED
+    unspread = edit.pinned[edit.kin].mean() > PAINTED
+    near = unspread or depth <= NEAR * radii.max()
     # Among several objects of one id, as in a plain mask of cells, the stroke may be on one more, if one would fit.
     alone = np.count_nonzero(radii > radii.max() / 2) == 1
     if depth <= (NEAR if alone else NO_ROOM) * radii.max():
         return _move_border(site, depth, run)
-    found = discover(site, run)
+    found = discover(site, run, CERTAIN / 2 if unspread else 0)
     if found is None:
         return _move_border(site, depth, run) if near else _fill_gap(site, run)
     return _move_border(site, depth, run) if _holds_a_scrap(found) else [found]
@@ -135,8 +136,12 @@ def _means_all_of_it(edit: Edit, depth: float, erases: bool, run: Run) -> bool:
     part = extend(edit, depth, erases, run)
     rest = body & ~part
     solid = view.straight(~rest).max() > MIDDLE * radius
-    clear = max(CLEAR, CLEAR_SHARE * view.border_contrast(rest, around))
-    return not (solid and view.border_contrast(part, rest) > clear)
+    if not solid or view.border_contrast(part, rest) <= CLEAR:
+        return True
+    # A leak is more like the surroundings than the object is. A bright spot in a nucleus is less.
+    ground = np.median(view.smooth[around], axis=0)
+    part_apart, rest_apart = (np.linalg.norm(view.smooth[each].mean(0) - ground) for each in (part, rest))
+    return bool(erases and part_apart > FADED * rest_apart)
 
 
 def _split_off(site: Site, depth: float, run: Run, whole: bool) -> Patch:
