@@ -21,7 +21,7 @@ LEAST_VARIANCE = 1e-13
 
 @dataclass(frozen=True, eq=False)
 class Lattice:
-    """BlockSums that tile the scene, or are spread evenly over a large one."""
+    """Blocks that tile the scene, or are spread evenly over a large one."""
 
     places: np.ndarray
     """The flat index of each pixel, in the shape (blocks, *block shape)."""
