@@ -7,25 +7,9 @@ from hypothesis import strategies as st
 from scipy import ndimage as ndi
 
 import napari_quboseg as qs
-from tests.strokes import ball, iou, photographed
+from tests.strokes import World, ball, iou, photographed
 
 GRIDS = {"plane": ((120, 140), (1, 1)), "scaled volume": ((21, 84, 110), (3, 1, 1))}
-
-
-class World:
-    """Draws balls on a grid's middle plane, at a row and a column counted from its centre."""
-
-    def __init__(self, shape, spacing):
-        self.shape, self.spacing = shape, spacing
-
-    def ball(self, row, column, radius):
-        centre = np.array(self.shape) // 2 + (0, row, column)[-len(self.shape) :]
-        return ball(self.shape, centre, radius, self.spacing)
-
-    def dab(self, image, labels, row, column, label, **keywords):
-        edited = labels.copy()
-        edited[self.ball(row, column, 2.5)] = label
-        return qs.correct(image, labels, edited, spacing=self.spacing, **keywords).labels
 
 
 @pytest.fixture(params=GRIDS)

@@ -18,23 +18,24 @@ from napari_quboseg.methods.strokes.view import View
 if TYPE_CHECKING:
     from napari_quboseg.methods.mrf.method import MRF
 
-SIDE = 170
+SIDE = 230
+COMPONENTS = 90
+# Fitted to scribbles on photographs, ultrasound, nuclei, ships and generated cells.
 WEIGHTS = {
-    "bias": 0.07,
-    "unlike outside": 0.4,
-    "ahead": 0.4,
-    "nearer": 0.6,
-    "nearer than all": 0.4,
-    "colour lies near": 0.7,
-    "colour": 0.2,
-    "wrong colour": 0.05,
-    "stands out": 0.55,
-    "oval": 0,
-    "bulk": 0.13,
-    "ahead by colour": 0.27,
-    "detour": 0.26,
+    "bias": 0.15,
+    "unlike outside": 0.42,
+    "ahead": 0.43,
+    "nearer": 0.66,
+    "nearer than all": 0.44,
+    "colour lies near": 1.0,
+    "colour": 0.1,
+    "wrong colour": 0.13,
+    "stands out": 0.7,
+    "bulk": 0.1,
+    "ahead by colour": 0.23,
+    "detour": 0.21,
 }
-SMOOTHNESS = 1.2
+SMOOTHNESS = 1.25
 # An object is looked at again in a window this many times its size, if that is less than half the present one.
 ZOOM = 3
 
@@ -118,7 +119,7 @@ def _objects(
     """Yield the objects under a stroke, which is given in the window. Small ones are found again from closer by."""
     run.report("Outlining the painted objects")
     scene = whole if stroke.shape == whole.shape else whole.crop(window)
-    view = View(scene, stroke, SIDE)
+    view = View(scene, stroke, SIDE, COMPONENTS)
     against = view.blocks.any(rivals[window]) & ~view.stroke
     won = contest(view, view.valid, against, _outskirts(view), WEIGHTS, smoothness, run)
     parts, _ = ndi.label(won.region)

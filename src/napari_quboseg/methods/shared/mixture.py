@@ -21,13 +21,16 @@ class Mixtures:
         With a total variance of about 1.
     valid, stressed : (*shape) arrays of bool
         The pixels to cover, and those that must have components of their own however few they are.
+    components : int
     """
 
-    def __init__(self, colours: np.ndarray, valid: np.ndarray, stressed: np.ndarray) -> None:
+    def __init__(
+        self, colours: np.ndarray, valid: np.ndarray, stressed: np.ndarray, components: int = COMPONENTS
+    ) -> None:
         points = np.concatenate(
             [sample_of(colours, valid, SAMPLE_SIZE), sample_of(colours, stressed, SAMPLE_SIZE // 6)]
         )
-        centres = lloyd(points, points[np.linspace(0, len(points) - 1, COMPONENTS).astype(int)], rounds=4)
+        centres = lloyd(points, points[np.linspace(0, len(points) - 1, components).astype(int)], rounds=4)
         centres = centres.astype(np.float32)
         variance = float(((points - centres[nearest(points, centres)]) ** 2).mean()) + LEAST_WIDTH**2
 

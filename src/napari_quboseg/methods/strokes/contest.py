@@ -1,6 +1,7 @@
 """Find an object from a stroke inside it and some rival ground outside."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -35,10 +36,13 @@ def contest(
     free = free & ~rivals & ~stroke & view.valid
     opposed = rivals | outskirts & ~stroke
     scale = float(np.prod(np.multiply(stroke.shape, view.spacing)) ** (1 / stroke.ndim)) / 6
+    report = partial(run.report, "Weighing the evidence")
+    report()
     straight, winding = view.straight(stroke), view.across_borders(stroke)
     sure = rivals if rivals.any() else opposed
     ahead, ahead_of_all = lead(winding, view.across_borders(sure)), lead(winding, view.across_borders(opposed))
     nearer, nearer_than_all = lead(straight, view.straight(sure)), lead(straight, view.straight(opposed))
+    report()
     like_stroke = likelihood(stroke)
     like_outside = (likelihood(sure) + likelihood(outskirts & (ahead < 0.2))) / 2
     lasting: dict[str, np.ndarray | float] = {
@@ -53,6 +57,7 @@ def contest(
     theirs = np.maximum(-ahead_of_all, 0) ** 2 * (free | rivals)
     region = stroke | (ours > 0)
     for _ in range(ROUNDS):
+        report()
         like_ours, like_theirs = likelihood(ours), likelihood(theirs)
         colour = log_odds(like_ours + like_stroke, like_theirs + like_outside)
         chance = view.probability(colour)
@@ -67,6 +72,7 @@ def contest(
             "detour": -np.minimum(view.through((1 - chance) ** 2 / scale, stroke), 2),
         }
         gain = weigh(cues, weights)
+        report()
         region = attached(view.cut(gain, smoothness * scale**0.75, stroke, free, rivals, run), stroke)
         ours, theirs = region * (1 + ahead_of_all), (~region & (free | rivals)) * (1 - ahead_of_all)
     return Won(region, gain)

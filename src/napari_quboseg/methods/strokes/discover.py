@@ -9,6 +9,7 @@ from napari_quboseg.methods.strokes.edit import Edit, Patch, Site
 from napari_quboseg.methods.strokes.lobes import Lobes
 from napari_quboseg.methods.strokes.view import View, log_odds, weigh
 
+# Fitted to simulated dabs on lesions, masses, nuclei, ships, photographed objects and generated cells.
 WEIGHTS = {
     "bias": -0.9,
     "unlike outside": -0.45,
@@ -38,7 +39,7 @@ PINCH = 0.13
 
 
 def discover(site: Site, run: Run, least_merit: float = 0.0) -> Patch | None:
-    """Try ever wider windows, and return the region that is most like an object, or None if none is."""
+    """Try ever wider windows, and return the region that is most like an object, or None if none has enough merit."""
     best, best_merit, margin = None, least_merit, float(FIRST_MARGIN)
     while True:
         run.report("Looking for the object's border")

@@ -48,8 +48,10 @@ def extend(edit: Edit, depth: float, erases: bool, run: Run) -> np.ndarray:
         "murky": murk,
         "murky volume": murk * (view.stroke.ndim - 2),
         "clear": clarity,
-        # Paint on what plainly looks like the ground.
-        "unfounded": 0.0 if erases else (1 - murk) ** 2 * float(np.clip(0.5 - 3 * clarity, 0, 1)),
+        # Paint on what plainly looks like the ground, and too far out to be the object's margin.
+        "unfounded": 0.0
+        if erases
+        else float((1 - murk) ** 2 * np.clip(0.5 - 3 * clarity, 0, 1) * min(depth / 20, 1) ** 2),
     }
     gain = weigh({case: weigh(cues, WEIGHTS[case]) for case in cases}, cases)
     # A ball's surface curves in one more way than a disc's outline.

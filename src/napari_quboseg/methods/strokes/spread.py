@@ -19,8 +19,9 @@ GROUND_SHARE = 0.3
 NEAR = 2.5
 # Within this many radii, there is no room for another object.
 NO_ROOM = 0.7
-# As a share of an object's size.
+# A piece under this share of an object's size is a scrap of it.
 SCRAP = 0.3
+# A piece that the user painted more than this share of has hardly spread.
 PAINTED = 0.15
 # The middle of an object starts at this share of its radius.
 MIDDLE = 0.55
@@ -29,6 +30,7 @@ STANDS_OUT = 0.8
 MOST = 0.8
 # A clear border is this many times steeper than its surroundings.
 CLEAR = 3.0
+# A leak differs from the surroundings by less than this share of what the object does.
 FADED = 0.8
 
 
@@ -73,7 +75,7 @@ def _on_ground(site: Site, run: Run) -> list[Patch]:
 def _holds_a_scrap(found: Patch) -> bool:
     """Whether an object that was found runs into a piece of its own id that is too small to be another like it."""
     touched = attached(found.edit.kin, found.pixels) & ~found.pixels
-    return 0 < np.count_nonzero(touched) < SCRAP * np.count_nonzero(found.pixels)
+    return bool(0 < touched.sum() < SCRAP * found.pixels.sum())
 
 
 def _fill_gap(site: Site, run: Run) -> list[Patch]:

@@ -14,7 +14,7 @@ from napari_quboseg.methods.shared.blocks import Blocks
 from napari_quboseg.methods.shared.blur import blur
 from napari_quboseg.methods.shared.contrast import contrast_weights, squared_steps, typical_step
 from napari_quboseg.methods.shared.geodesic import geodesic_distance
-from napari_quboseg.methods.shared.mixture import Mixtures
+from napari_quboseg.methods.shared.mixture import COMPONENTS, Mixtures
 from napari_quboseg.methods.strokes.colours import ColourSpace
 
 Cues: TypeAlias = Mapping[str, np.ndarray | float]
@@ -71,11 +71,11 @@ def round_blocks(steps: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
 class View:
     """The colours, borders and distances of a scene, on about `side` blocks each way. Lengths are in blocks.
 
-    `stroke` marks valid pixels of the scene, at least one.
+    `stroke` marks valid pixels of the scene, at least one. The colours are sorted into `components`.
     """
 
-    def __init__(self, scene: Scene, stroke: np.ndarray, side: int) -> None:
-        self.scene = scene
+    def __init__(self, scene: Scene, stroke: np.ndarray, side: int, components: int = COMPONENTS) -> None:
+        self.scene, self._components = scene, components
         self.blocks = Blocks.covering(scene, side**2 * MORE_PER_AXIS ** (scene.ndim - 2))
         extents = [size * step for size, step in zip(self.blocks.sizes, scene.spacing, strict=True)]
         self.block_size = min(extents)
@@ -109,7 +109,7 @@ class View:
         """Over colour and roughness, which tells grass from a green wall."""
         roughness = np.sqrt(self.blur(((self.colours - self.smooth) ** 2).sum(-1), 1.5))
         features = np.concatenate([(self.colours + self.smooth) / 2, 1.5 * roughness[..., None]], -1)
-        return Mixtures(features, self.valid, self.stroke)
+        return Mixtures(features, self.valid, self.stroke, self._components)
 
     def probability(self, odds: np.ndarray) -> np.ndarray:
         """Turn a cue from `log_odds` into a smooth field from 0 to 1."""
