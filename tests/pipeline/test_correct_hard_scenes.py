@@ -56,3 +56,20 @@ def test_paint_on_the_plain_ground_between_cells_of_one_id_does_not_flood():
     world = World((240, 240), (1, 1))
     cells = np.any([world.ball(row, column, 24) for row in (-45, 45) for column in (-45, 45)], axis=0)
     assert (world.dab(photographed(cells), cells * 1, 0, 0, 1) != cells).sum() < 100
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.1, 0.3, 3])
+@pytest.mark.parametrize("distance", [30, 150])
+def test_two_dabs_of_one_id_on_a_wide_ramp_of_light_are_not_joined(noise, distance):
+    world = World((500, 500), (1, 1))
+    image = np.linspace(0, 1, 500) + np.random.default_rng(0).normal(0, noise, world.shape)
+    earlier = world.ball(0, -distance, 4)
+    assert world.dab(image, earlier * 1, 0, 0, 1, pinned=earlier).sum() < 200
+
+
+@pytest.mark.parametrize("noise", [0, 0.05, 0.2])
+def test_the_bright_middle_of_a_vignette_is_no_object(noise):
+    world = World((400, 400), (1, 1))
+    rows, columns = np.indices(world.shape) / 200 - 1
+    image = -(rows**2 + columns**2) / 2 + np.random.default_rng(0).normal(0, noise, world.shape)
+    assert world.dab(image, np.zeros(world.shape, int), -20, 20, 1).sum() < 100

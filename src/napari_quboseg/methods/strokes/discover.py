@@ -7,7 +7,7 @@ from napari_quboseg.methods.base import Run
 from napari_quboseg.methods.strokes.contest import contest
 from napari_quboseg.methods.strokes.edit import Edit, Patch, Site
 from napari_quboseg.methods.strokes.lobes import Lobes
-from napari_quboseg.methods.strokes.view import View, log_odds, weigh
+from napari_quboseg.methods.strokes.view import log_odds, weigh
 
 # Fitted to simulated dabs on lesions, masses, nuclei, ships, photographed objects and generated cells.
 WEIGHTS = {
@@ -38,17 +38,17 @@ SEEN_BEFORE = 0.12
 PINCH = 0.13
 
 
-def discover(site: Site, run: Run, least_merit: float = 0.0) -> Patch | None:
-    """Try ever wider windows, and return the region that is most like an object, or None if none has enough merit."""
-    best, best_merit, margin = None, least_merit, float(FIRST_MARGIN)
+def discover(site: Site, run: Run) -> tuple[list[Patch], float]:
+    """Try ever wider windows, and return the patch that is most like an object, if any is, and its merit."""
+    best, best_merit, margin = None, 0.0, float(FIRST_MARGIN)
     while True:
         run.report("Looking for the object's border")
         edit = site.around(margin)
-        region, merit = _within(edit, min(margin, site.limit), run)
-        if merit > best_merit:
-            best, best_merit = (edit, region), merit
+        region, its_merit = _within(edit, min(margin, site.limit), run)
+        if its_merit > best_merit:
+            best, best_merit = (edit, region), its_merit
         if best_merit > CERTAIN or margin >= site.limit or not edit.cut_off.any():
-            return None if best is None else best[0].patch(best[1], run)
+            return [] if best is None else [best[0].patch(best[1], run)], best_merit
         margin *= GROWTH
 
 
@@ -66,11 +66,12 @@ def _within(edit: Edit, margin: float, run: Run) -> tuple[np.ndarray, float]:
     fills = min(float(distance[region].max()), 1)
     if fills < SEEN_BEFORE and margin > FIRST_MARGIN:
         return region, 0.0
-    return region, _merit(view, region, (free | pins) & ~region, fills)
+    return region, merit(edit, region, fills)
 
 
-def _merit(view: View, region: np.ndarray, ground: np.ndarray, fills: float) -> float:
+def merit(edit: Edit, region: np.ndarray, fills: float = 0.0) -> float:
     """Return how much a region is like an object. It `fills` a share of the way to the ring."""
+    view, ground = edit.view, (edit.free_blocks | edit.pinned_blocks) & ~region
     outline = ndi.binary_dilation(region) & ground
     if not outline.any():
         return 0.0

@@ -27,7 +27,7 @@ WEIGHTS = {
         "near marks": 0.85,
     },
     "erasing": {"colour": 0.35, "on an edge": -0.85, "like marks": 0.15},
-    "thin": {"bias": -1.5, "colour": -0.7, "level": 4.6, "like marks": -0.7, "taper": -1},
+    "thin": {"bias": -1.5, "colour": -0.7, "level": 4.6, "like marks": -0.7, "taper": -1.0},
     "murky": {"bias": 0.3, "beyond": 0.8, "level": -1.0, "taper": 1.3},
     "murky volume": {"bias": -1.5},
     "clear": {"like marks": 0.4, "level": -0.6, "oval": -0.9, "colour": 0.4},
@@ -41,6 +41,8 @@ def extend(edit: Edit, depth: float, erases: bool, run: Run) -> np.ndarray:
     view, layout = edit.view, Layout(edit, depth)
     cues, murk, clarity = _image_cues(view, layout)
     cues |= layout.cues(erases)
+    # The stroke plainly looks like the ground, and is too far out to be on the object's margin.
+    unfounded = (1 - murk) ** 2 * float(np.clip(0.5 - 3 * clarity, 0, 1)) * min(depth / 20, 1) ** 2
     cases = {
         "always": 1.0,
         "erasing": float(erases),
@@ -48,10 +50,7 @@ def extend(edit: Edit, depth: float, erases: bool, run: Run) -> np.ndarray:
         "murky": murk,
         "murky volume": murk * (view.stroke.ndim - 2),
         "clear": clarity,
-        # Paint on what plainly looks like the ground, and too far out to be the object's margin.
-        "unfounded": 0.0
-        if erases
-        else float((1 - murk) ** 2 * np.clip(0.5 - 3 * clarity, 0, 1) * min(depth / 20, 1) ** 2),
+        "unfounded": 0.0 if erases else unfounded,
     }
     gain = weigh({case: weigh(cues, WEIGHTS[case]) for case in cases}, cases)
     # A ball's surface curves in one more way than a disc's outline.

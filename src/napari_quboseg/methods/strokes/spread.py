@@ -5,7 +5,7 @@ from scipy import ndimage as ndi
 
 from napari_quboseg.methods.base import Run
 from napari_quboseg.methods.shared.masks import attached, frame_of
-from napari_quboseg.methods.strokes.discover import CERTAIN, discover
+from napari_quboseg.methods.strokes.discover import CERTAIN, discover, merit
 from napari_quboseg.methods.strokes.edit import Edit, Patch, Site
 from napari_quboseg.methods.strokes.extend import extend
 from napari_quboseg.methods.strokes.lobes import Lobes
@@ -21,8 +21,8 @@ NEAR = 2.5
 NO_ROOM = 0.7
 # A piece under this share of an object's size is a scrap of it.
 SCRAP = 0.3
-# A piece that the user painted more than this share of has hardly spread.
-PAINTED = 0.15
+# The merit that a patch gains by joining a scrap.
+HEAD_START = 2.5
 # The middle of an object starts at this share of its radius.
 MIDDLE = 0.55
 # An object stands out if `MOST` of it differs from the stroke by less than this share of what its surroundings do.
@@ -55,27 +55,27 @@ def _on_ground(site: Site, run: Run) -> list[Patch]:
     """Extend an object that is close by, or else outline a new one."""
     depth = _depth(site, to_kin=True)
     if depth is None:
-        found = discover(site, run)
-        return _fill_gap(site, run) if found is None else [found]
-    edit = site.around(2 * depth + PADDING)
-    radii = _kin_radii(edit)
-    # What is little more than earlier strokes has no size of its own yet.
-    unspread = edit.pinned[edit.kin].mean() > PAINTED
-    near = unspread or depth <= NEAR * radii.max()
+        return discover(site, run)[0] or _fill_gap(site, run)
+    radii = _kin_radii(site.around(2 * depth + PADDING))
     # Among several objects of one id, as in a plain mask of cells, the stroke may be on one more, if one would fit.
     alone = np.count_nonzero(radii > radii.max() / 2) == 1
     if depth <= (NEAR if alone else NO_ROOM) * radii.max():
         return _move_border(site, depth, run)
-    found = discover(site, run, CERTAIN / 2 if unspread else 0)
-    if found is None:
-        return _move_border(site, depth, run) if near else _fill_gap(site, run)
-    return _move_border(site, depth, run) if _holds_a_scrap(found) else [found]
+    found, its_merit = discover(site, run)
+    if alone and its_merit < CERTAIN / 2:
+        joined = _move_border(site, depth, run)
+        if _completes_a_scrap(joined[-1], its_merit):
+            return joined
+    return found or (_move_border(site, depth, run) if depth <= NEAR * radii.max() else _fill_gap(site, run))
 
 
-def _holds_a_scrap(found: Patch) -> bool:
-    """Whether an object that was found runs into a piece of its own id that is too small to be another like it."""
-    touched = attached(found.edit.kin, found.pixels) & ~found.pixels
-    return bool(0 < touched.sum() < SCRAP * found.pixels.sum())
+def _completes_a_scrap(patch: Patch, rival_merit: float) -> bool:
+    """Whether a patch makes a fair object of a scrap of its own id, such as an earlier dab that found nothing."""
+    edit, view = patch.edit, patch.edit.view
+    scrap = attached(edit.kin, patch.pixels) & ~patch.pixels
+    if not 0 < scrap.sum() < SCRAP * patch.pixels.sum():
+        return False
+    return merit(edit, view.blocks.most(patch.pixels) | view.stroke) + HEAD_START > rival_merit
 
 
 def _fill_gap(site: Site, run: Run) -> list[Patch]:

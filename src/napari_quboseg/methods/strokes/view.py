@@ -59,13 +59,14 @@ def in_oval(region: np.ndarray) -> tuple[np.ndarray, float]:
     return out.reshape(region.shape), float(np.linalg.det(squares) ** (0.5 / region.ndim))
 
 
-def round_blocks(steps: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
-    """Return the total over each block's edges."""
-    total = np.zeros(shape, np.float32)
-    for axis, along in enumerate(steps):
-        for end in ends_along(axis):
-            total[end] += along
-    return total
+def _trend(values: np.ndarray, axis: int) -> np.ndarray:
+    """Return the straight line that fits best along an axis, for each channel."""
+    if not values.size:
+        return values
+    profile = values.mean(tuple(other for other in range(values.ndim - 1) if other != axis), keepdims=True)
+    along = np.linspace(-1, 1, values.shape[axis], dtype=np.float32).reshape(*profile.shape[:-1], 1)
+    level = profile.mean(axis, keepdims=True)
+    return level + along * ((profile - level) * along).sum(axis, keepdims=True) / (along**2).sum()
 
 
 class View:
@@ -146,13 +147,23 @@ class View:
         ]
 
     def steepness(self, sigma: float) -> np.ndarray:
-        """Return the slope of the blurred image, over its mean slope."""
-        slope = np.sqrt(round_blocks(self._relative_steps(self.blur(self.colours, sigma)), self.valid.shape))
-        return slope / (slope[self.valid].mean() + TINY)
+        """Return the slope of the blurred image, less that of any ramp of light or vignette, over its mean slope."""
+        blurred = self.blur(self.colours, sigma)
+        slope, local = np.zeros((2, *self.valid.shape), np.float32)
+        for axis in range(self.valid.ndim):
+            change = np.diff(blurred, axis=axis)
+            for total, part in ((slope, change), (local, change - _trend(change, axis))):
+                squares = np.einsum("...c,...c->...", part, part)
+                for end in ends_along(axis):
+                    total[end] += squares
+        return np.sqrt(local) / (np.sqrt(slope[self.valid]).mean() + TINY)
 
     def border_contrast(self, region: np.ndarray, outside: np.ndarray) -> float:
         """Return how many times steeper the image is along most of the border between two regions than elsewhere."""
-        slope = round_blocks(self._smooth_steps, region.shape)
+        slope = np.zeros(region.shape, np.float32)
+        for axis, steps in enumerate(self._smooth_steps):
+            for end in ends_along(axis):
+                slope[end] += steps
         border = region & ndi.binary_dilation(outside) | outside & ndi.binary_dilation(region)
         if not border.any():
             return 0.0
