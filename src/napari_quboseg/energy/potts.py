@@ -171,7 +171,7 @@ class Potts:
             raise InputError(f"States must run from {lowest} to {self.n_classes - 1}.")
         return states
 
-    def hold(self, states: ArrayLike, poll: Callable[[], None] = lambda: None) -> Self:
+    def hold(self, states: ArrayLike, poll: Callable[[], None] | None = None) -> Self:
         """Fix each node at its entry of `states`, and leave free those marked -1.
 
         A held node's edges are folded into its neighbours' costs, so every labelling that agrees with `states` keeps
@@ -179,6 +179,7 @@ class Potts:
         Holding it again at another state moves it, but not what it left in its neighbours' costs. `poll` is
         called along the way, as a chance to cancel.
         """
+        poll = poll or (lambda: None)
         states = self.checked_states(states, lowest=FREE).astype(np.int16, order="C")
         held = states != FREE
         costs, offset, remaining = self.costs.copy(), self.offset, []
