@@ -27,15 +27,20 @@ WEIGHTS = {
 }
 SMOOTHNESS = 3.5
 # What makes a region an object, which it is if the sum is above 0. Fitted to dabs on and beside objects.
-MERITS = {"bias": -17.1, "distinct": 2.7, "steep": 7.6, "open": 7.7, "size": 3.1, "fills window": -3.9}
+MERITS = {"bias": -17.9, "distinct": 3.1, "steep": 6.5, "open": 7.6, "size": 3.4, "fills window": -2.9}
 # A region of this merit ends the search.
 CERTAIN = 13.0
+# An outline that is less steep than this, beside the window as a whole, is only a contour of the lighting.
+SHADING = 0.4
 FIRST_MARGIN = 22
 GROWTH = 2.4
 # A region that fills less of its window than this was seen better in the last one.
 SEEN_BEFORE = 0.12
 # Only a deep neck parts the object from a look-alike that touches it.
-PINCH = 0.13
+# A region that would hold more than `SLENDER` of its widest balls, such as a ship, has many narrows.
+PINCH = 0.08
+SLENDER = 3.2
+SLENDER_PINCH = 0.3
 
 
 def discover(site: Site, run: Run) -> tuple[list[Patch], float]:
@@ -61,7 +66,9 @@ def _within(edit: Edit, margin: float, run: Run) -> tuple[np.ndarray, float]:
     if not ring.any():
         return view.stroke, 0.0
     region = contest(view, free, pins, ring, WEIGHTS, SMOOTHNESS, run).region
-    lobe = Lobes(view, region).at_neck(run, PINCH)
+    lobes = Lobes(view, region)
+    slender = region.sum() * np.prod(view.spacing) > SLENDER * (1.7 * lobes.depth.max()) ** region.ndim
+    lobe = lobes.at_neck(run, SLENDER_PINCH if slender else PINCH)
     region = region if lobe is None else lobe
     fills = min(float(distance[region].max()), 1)
     if fills < SEEN_BEFORE and margin > FIRST_MARGIN:
@@ -73,16 +80,17 @@ def merit(edit: Edit, region: np.ndarray, fills: float = 0.0) -> float:
     """Return how much a region is like an object. It `fills` a share of the way to the ring."""
     view, ground = edit.view, (edit.free_blocks | edit.pinned_blocks) & ~region
     outline = ndi.binary_dilation(region) & ground
-    if not outline.any():
-        return 0.0
     radius = float(np.count_nonzero(region) * np.prod(view.spacing)) ** (1 / region.ndim) / 1.7
+    steepness = np.quantile(view.steepness(max(1, radius / 10))[outline], 0.3) if outline.any() else 0.0
+    if steepness < SHADING:
+        return -np.inf
     collar = outline | ground & (view.straight(region) <= max(2, radius / 2))
     odds = log_odds(view.mixtures.likelihood(region), view.mixtures.likelihood(collar))
     padded = np.pad(region, 1)
     cues = {
         "bias": 1.0,
         "distinct": odds[region].mean() - odds[collar].mean(),
-        "steep": np.log(np.quantile(view.steepness(max(1, radius / 10))[outline], 0.3) + 0.1),
+        "steep": np.log(steepness + 0.1),
         # The ground between objects ends at them, or at the window's rim.
         "open": np.log(np.count_nonzero(outline) / np.count_nonzero(ndi.binary_dilation(padded) & ~padded)),
         "size": np.log(np.count_nonzero(region) * np.prod(view.blocks.sizes) / np.pi) / 2,

@@ -10,7 +10,7 @@ from napari_quboseg.methods.strokes.view import in_oval
 # Wider blurs than this many blocks take long and change little.
 WIDEST_BLUR = 20
 # As a share of the greatest depth in view.
-CORE = 0.7
+CORE = 0.75
 
 
 class Layout:
@@ -44,8 +44,8 @@ class Layout:
         self.ours = self.kin | stroke | self.contested & (self.from_stroke <= self.gap)
         self.deep_kin = self.height < -self.reach / 2
         apart = self.contested & (self.from_stroke > self.gap + 1)
-        too_deep = min(1.3 * self.reach + 1, CORE * from_kin.max(where=apart, initial=0))
-        self.core = self.pins | apart & (from_kin > too_deep)
+        deepest = (from_kin > CORE * from_kin.max(where=apart, initial=0)) & (self.from_stroke > self.reach)
+        self.core = self.pins | apart & (deepest | (from_kin > 1.3 * self.reach + 1))
         """What is too far from the border to be part of the error. A slender object has such a core too."""
 
     def cues(self, erases: bool) -> dict[str, np.ndarray]:

@@ -22,7 +22,7 @@ NO_ROOM = 0.7
 # A piece under this share of an object's size is a scrap of it.
 SCRAP = 0.3
 # The merit that a patch gains by joining a scrap.
-HEAD_START = 2.5
+HEAD_START = 2.0
 # The middle of an object starts at this share of its radius.
 MIDDLE = 0.55
 # An object stands out if `MOST` of it differs from the stroke by less than this share of what its surroundings do.
