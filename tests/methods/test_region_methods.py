@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import napari_quboseg as qs
-from tests.shapes import noisy
-from tests.strokes import ball, iou
+from tests.measures import iou
+from tests.scenes import ball, noisy
 
 RECIPES = [
     qs.Superpixel(),

@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage as ndi
+from tests.strokes import World
 
 import napari_quboseg as qs
-from tests.strokes import World, ball, iou, photographed
+from tests.measures import iou
+from tests.scenes import ball, photographed
 
 GRIDS = {"plane": ((120, 140), (1, 1)), "scaled volume": ((21, 84, 110), (3, 1, 1))}
 

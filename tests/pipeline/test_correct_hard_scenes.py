@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from tests.strokes import World, speckled
 
-from tests.strokes import World, iou, photographed, speckled
+from tests.measures import iou
+from tests.scenes import photographed
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ from napari_quboseg.gui.correct import CorrectDock
 from napari_quboseg.gui.correct.request import Request
 from napari_quboseg.gui.layers.workspace import Workspace
 from napari_quboseg.gui.review import ReviewDock
-from tests.strokes import ball, iou, photographed
+from tests.measures import iou
+from tests.scenes import ball, photographed
 
 SHAPE = (160, 200)
 MISSED, LEAKY = ball(SHAPE, (40, 40), 18), ball(SHAPE, (40, 120), 18)

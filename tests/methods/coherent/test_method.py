@@ -6,7 +6,7 @@ import pytest
 from scipy import ndimage as ndi
 
 import napari_quboseg as qs
-from tests.strokes import ball
+from tests.scenes import ball
 
 PAPER, DEFAULT = qs.Coherent.paper(), qs.Coherent()
 BOTH = pytest.mark.parametrize("method", [PAPER, DEFAULT], ids=["paper", "default"])

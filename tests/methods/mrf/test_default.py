@@ -8,7 +8,8 @@ from sklearn.metrics import roc_auc_score
 import napari_quboseg as qs
 from napari_quboseg import samples
 from napari_quboseg.pipeline import chunked
-from tests.mrf_scenes import accuracy, coarse_speckle, noisy, overlap, patches, speckled
+from tests.measures import accuracy, iou
+from tests.scenes import coarse_speckle, noisy, patches, speckled
 
 
 def best_possible(costs, truth):
@@ -42,14 +43,14 @@ def test_noise_free_steps_of_any_height_are_exact():
 def test_lines_one_pixel_wide_survive(deviation, least):
     lines = np.zeros((120, 120), bool)
     lines[10::23], lines[:, 50] = True, True
-    assert overlap(qs.segment(noisy(lines * 1.0, deviation)).labels == 2, lines) >= least
+    assert iou(qs.segment(noisy(lines * 1.0, deviation)).labels == 2, lines) >= least
 
 
 @pytest.mark.parametrize(("sign", "label"), [(1, 2), (-1, 1)])
 def test_one_tiny_object_in_a_wide_image_is_found(sign, label):
     spot = np.zeros((500, 500), bool)
     spot[300:306, 200:206] = True
-    assert overlap(qs.segment(noisy(sign * spot, 0.2)).labels == label, spot) > 0.85
+    assert iou(qs.segment(noisy(sign * spot, 0.2)).labels == label, spot) > 0.85
 
 
 def test_a_faint_shadow_is_found_on_a_drifting_speckled_background():
@@ -57,15 +58,15 @@ def test_a_faint_shadow_is_found_on_a_drifting_speckled_background():
     truth[45:80, 60:88], truth[80:94, 60:88] = 0, 2
     image = np.array([0.5, 1, 4])[truth] * coarse_speckle(truth.shape) * np.linspace(0.75, 1.25, 150)
     labels = qs.segment(image, qs.MRF(n_classes=3)).labels
-    assert overlap(labels == 1, truth == 0) > 0.7
-    assert overlap(labels == 3, truth == 2) > 0.8
+    assert iou(labels == 1, truth == 0) > 0.7
+    assert iou(labels == 3, truth == 2) > 0.8
 
 
 def test_a_bright_object_does_not_swallow_its_halo():
     discs = np.hypot(*(np.indices((160, 160)) % 40 - 20)) < 8
     light = ndimage.gaussian_filter(discs * 200.0, 1.5) + ndimage.gaussian_filter(discs * 40.0, 5) + 5
     image = np.random.default_rng(0).poisson(light)
-    found, by_likelihood = (overlap(qs.segment(image, mrf).labels == 2, discs) for mrf in (qs.MRF(), qs.MRF.paper()))
+    found, by_likelihood = (iou(qs.segment(image, mrf).labels == 2, discs) for mrf in (qs.MRF(), qs.MRF.paper()))
     assert found > 0.8
     assert found > by_likelihood + 0.2
 
@@ -80,8 +81,8 @@ def unevenly_lit(sign):
 @pytest.mark.parametrize(("sign", "label"), [(1, 2), (-1, 1)])
 def test_objects_are_found_under_lighting_that_varies_more_than_they_do(sign, label):
     image, discs = unevenly_lit(sign)
-    assert overlap(qs.segment(image).labels == label, discs) > 0.85
-    assert overlap(qs.segment(image, qs.MRF(even_background=False)).labels == label, discs) < 0.5
+    assert iou(qs.segment(image).labels == label, discs) > 0.85
+    assert iou(qs.segment(image, qs.MRF(even_background=False)).labels == label, discs) < 0.5
 
 
 def test_lighting_is_taken_out_of_chunks_as_it_is_out_of_the_whole(monkeypatch):
@@ -98,7 +99,7 @@ def test_lighting_is_taken_out_of_chunks_as_it_is_out_of_the_whole(monkeypatch):
 def test_a_wide_object_among_small_ones_is_not_taken_for_lighting():
     objects = unevenly_lit(1)[1]
     objects[60:220, 80:250] = True
-    assert overlap(qs.segment(noisy(ndimage.gaussian_filter(objects * 1.0, 1.5), 0.1)).labels == 2, objects) > 0.93
+    assert iou(qs.segment(noisy(ndimage.gaussian_filter(objects * 1.0, 1.5), 0.1)).labels == 2, objects) > 0.93
 
 
 def test_a_soft_textured_mass_is_not_taken_for_lighting():
@@ -113,7 +114,7 @@ def test_thin_sheets_in_a_resampled_volume_are_not_smoothed_as_speckle():
     planes, rows, columns = np.indices((36, 40, 40))
     sheets = np.sin((rows + 4 * np.sin(columns / 8) + planes / 3) / 1.6) > 0.4
     image = ndimage.gaussian_filter(noisy(sheets * 1.0, 0.3), 0.8)
-    assert overlap(qs.segment(image).labels == 2, sheets) > 0.85
+    assert iou(qs.segment(image).labels == 2, sheets) > 0.85
 
 
 @pytest.mark.parametrize("painted", [False, True])
@@ -124,7 +125,7 @@ def test_each_coin_is_one_solid_object_apart_from_the_bright_band_behind_them(pa
     sizes = np.bincount(ndimage.label(coins)[0].ravel())[1:]
     assert np.count_nonzero(sizes > 500) == 24
     assert sizes.max() < 3500
-    assert overlap(coins, ndimage.binary_fill_holes(coins)) > 0.985
+    assert iou(coins, ndimage.binary_fill_holes(coins)) > 0.985
 
 
 def test_lighting_is_kept_if_it_is_what_the_strokes_mark():
@@ -143,7 +144,7 @@ def test_small_crowded_nuclei_are_not_taken_for_speckle(deviation):
     heights = np.random.default_rng(0).uniform(0.7, 1.6, (12, 12))[rows // 14, columns // 14]
     image = noisy(ndimage.gaussian_filter(discs * heights, 1), deviation).clip(0)
     found = qs.segment(image).labels == 2
-    assert overlap(found, discs) > 0.85
+    assert iou(found, discs) > 0.85
     assert ndimage.label(found)[1] == 144
 
 
@@ -156,7 +157,7 @@ def test_foliage_in_colour_keeps_its_detail():
 @pytest.mark.parametrize("photograph", [data.page, data.text])
 def test_writing_keeps_its_strokes(photograph):
     image = photograph()
-    assert overlap(qs.segment(image).labels == 1, image < filters.threshold_sauvola(image, 25)) > 0.55
+    assert iou(qs.segment(image).labels == 1, image < filters.threshold_sauvola(image, 25)) > 0.55
 
 
 @pytest.mark.parametrize("make", [samples.vehicle, samples.harbour, samples.nuclei, samples.nuclei_3d])
@@ -164,7 +165,7 @@ def test_every_class_of_the_samples_is_found(make):
     sample = make()
     ids = np.unique(sample.truth)
     labels = qs.segment(sample.image, qs.MRF(n_classes=len(ids)), spacing=sample.spacing).labels
-    assert min(overlap(labels == class_id, sample.truth == class_id) for class_id in ids) > 0.8
+    assert min(iou(labels == class_id, sample.truth == class_id) for class_id in ids) > 0.8
 
 
 def test_speckle_leaves_next_to_no_specks_in_thick_classes():

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import napari_quboseg as qs
-from tests.strokes import ball, iou, photographed
+from tests.measures import iou
+from tests.scenes import ball, photographed
 
 SHAPE = (120, 160)
 CENTRES = [(35, 35), (35, 75), (85, 55), (80, 120)]

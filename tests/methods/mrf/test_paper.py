@@ -4,7 +4,7 @@ from scipy import stats
 
 import napari_quboseg as qs
 from benchmarks.speed_mrf import TABLE_1, board_accuracy
-from tests.mrf_scenes import noisy, patches
+from tests.scenes import noisy, patches
 
 
 def test_the_default_beats_table_1():

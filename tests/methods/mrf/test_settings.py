@@ -6,7 +6,8 @@ import pytest
 
 import napari_quboseg as qs
 from napari_quboseg import samples
-from tests.mrf_scenes import accuracy, coarse_speckle, noisy, overlap, patches, speckled
+from tests.measures import accuracy, iou
+from tests.scenes import coarse_speckle, noisy, patches, speckled
 
 NOISES = ["auto", "gaussian", "weibull", "gamma"]
 TRUTH = patches(2)
@@ -28,7 +29,7 @@ def test_edge_sensitivity_keeps_a_narrow_bar_that_smoothness_would_erase():
     shapes[:, :30], shapes[38:42, 30:70] = True, True
     image, stiff = noisy(shapes * 1.0, 0.25), qs.MRF(smoothness=22)
     assert not (qs.segment(image, stiff).labels[:, 40:] == 2).any()
-    assert overlap(qs.segment(image, stiff.replace(edge_sensitivity=1)).labels == 2, shapes) > 0.98
+    assert iou(qs.segment(image, stiff.replace(edge_sensitivity=1)).labels == 2, shapes) > 0.98
 
 
 def test_gaussian_classes_have_a_variance_each_in_white_noise_unless_told_to_share():

@@ -4,7 +4,8 @@ from scipy import stats
 
 import napari_quboseg as qs
 from napari_quboseg.methods.mrf.speckle import Law
-from tests.mrf_scenes import accuracy, noisy, patches, speckled
+from tests.measures import accuracy
+from tests.scenes import noisy, patches, speckled
 
 TRUTH = patches(2, (128, 128))
 INTENSITY = speckled(np.array([1.0, 6.0])[TRUTH], looks=3)

@@ -5,7 +5,8 @@ from scipy import ndimage
 
 import napari_quboseg as qs
 from napari_quboseg.pipeline import chunked
-from tests.mrf_scenes import coarse_speckle, overlap
+from tests.measures import iou
+from tests.scenes import coarse_speckle
 
 THREE = qs.MRF(n_classes=3)
 
@@ -19,7 +20,7 @@ def vehicle(shadow=0.45, glare=1.5, seed=0):
 
 
 def least_overlap(labels, truth):
-    return min(overlap(labels == class_id, truth == class_id) for class_id in (1, 3))
+    return min(iou(labels == class_id, truth == class_id) for class_id in (1, 3))
 
 
 @pytest.mark.parametrize(("shadow", "glare"), [(0.45, 1), (0.6, 1.5)])
@@ -44,7 +45,7 @@ def test_a_target_with_no_shadow_is_given_none():
     levels = np.ones((150, 150))
     levels[80:94, 58:90] = 6
     result = qs.segment(levels * coarse_speckle(levels.shape), THREE)
-    assert overlap(result.labels == 1, levels == 1) > 0.98
+    assert iou(result.labels == 1, levels == 1) > 0.98
 
 
 @pytest.mark.parametrize("water", ["river", "ponds"])
@@ -87,7 +88,7 @@ def test_a_ship_of_scatterers_is_one_piece_without_its_sidelobes():
     levels = np.where(hull & (coarse_speckle(hull.shape, 1.2, seed=1) > 0.6), 9.0, 1.0)
     levels[99:101] += 5
     found = qs.segment(np.minimum(levels * coarse_speckle(hull.shape), 8)).labels == 2
-    assert overlap(found, hull) > 0.8
+    assert iou(found, hull) > 0.8
     assert ndimage.label(found)[1] == ndimage.label(~found)[1] == 1
 
 

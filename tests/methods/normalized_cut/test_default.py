@@ -6,8 +6,8 @@ import pytest
 from skimage import data
 
 import napari_quboseg as qs
-from tests.shapes import blobs, matched_accuracy, noisy
-from tests.strokes import ball
+from tests.measures import matched_accuracy
+from tests.scenes import ball, blobs, noisy
 
 DISCS = sum(number * ball((120, 160), (35 + 50 * (number % 2), 32 * number), 14) for number in (1, 2, 3, 4))
 PHOTOGRAPH = data.coffee()[::3, ::3]

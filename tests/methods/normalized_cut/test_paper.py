@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import napari_quboseg as qs
-from tests.shapes import matched_accuracy, noisy
+from tests.measures import matched_accuracy
+from tests.scenes import noisy
 
 ROWS, COLUMNS = np.indices((25, 25))
 SEGMENTS = (COLUMNS >= 9) * (1 + (ROWS >= 12))

@@ -3,7 +3,7 @@ import pytest
 
 from napari_quboseg.methods.shared.borders import refine_borders
 from napari_quboseg.methods.shared.regions import NO_REGION
-from tests.strokes import ball
+from tests.scenes import ball
 
 
 def refined(owners, image):

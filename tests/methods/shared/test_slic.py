@@ -4,8 +4,7 @@ from skimage import data, measure, segmentation
 
 from napari_quboseg.methods.shared.regions import NO_REGION, Regions
 from napari_quboseg.methods.shared.slic import connected, slic, width_for
-from tests.shapes import noisy
-from tests.strokes import ball
+from tests.scenes import ball, noisy
 
 
 def superpixels(image, count, valid=None, spacing=None):

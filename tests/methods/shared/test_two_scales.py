@@ -9,7 +9,7 @@ from napari_quboseg.methods.shared import band
 from napari_quboseg.methods.shared.blocks import Blocks
 from napari_quboseg.methods.shared.two_scales import on_blocks, solve_on_two_scales, solve_undecided
 from napari_quboseg.solvers.kernels import network
-from tests.strokes import ball
+from tests.scenes import ball
 
 
 class ExactRun:

@@ -10,8 +10,8 @@ from skimage import measure
 
 import napari_quboseg as qs
 from napari_quboseg.pipeline import chunked
-from tests.shapes import blobs, noisy
-from tests.strokes import ball, iou
+from tests.measures import iou
+from tests.scenes import ball, blobs, noisy
 
 
 @pytest.mark.parametrize(

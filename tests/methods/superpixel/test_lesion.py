@@ -7,8 +7,8 @@ from scipy import ndimage
 
 import napari_quboseg as qs
 from napari_quboseg import samples
-from tests.shapes import noisy
-from tests.strokes import ball, iou
+from tests.measures import iou
+from tests.scenes import ball, noisy
 
 ONE = qs.Superpixel(single_object=True)
 SHAPE = (96, 128)

@@ -8,8 +8,8 @@ from scipy import ndimage
 
 import napari_quboseg as qs
 from napari_quboseg.methods.superpixel.signed import signed_problem
-from tests.shapes import noisy
-from tests.strokes import ball, iou
+from tests.measures import iou
+from tests.scenes import ball, noisy
 
 PAPER_SOLVER = qs.Neal(**qs.Superpixel.presets["paper"].solver_settings)
 

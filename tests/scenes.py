@@ -1,9 +1,12 @@
-"""Generated scenes with known classes, for the tests of the MRF."""
+"""Generated scenes with known classes, which are numbered from 0."""
 
 import numpy as np
 from scipy import ndimage
 
-import napari_quboseg as qs
+
+def blobs(shape, n_classes, width=10, seed=0):
+    field = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=shape), width)
+    return np.digitize(field, np.quantile(field, np.arange(1, n_classes) / n_classes))
 
 
 def patches(n_classes, shape=(96, 96), width=7, seed=0):
@@ -27,11 +30,13 @@ def coarse_speckle(shape, width=0.9, seed=0):
     return np.hypot(*parts) / (parts.std() * np.sqrt(2))
 
 
-def accuracy(image, truth, method=None, **keywords):
-    """Return the share of pixels that get their true class, where states are numbered darkest first."""
-    method = (method or qs.MRF()).replace(n_classes=int(truth.max()) + 1)
-    return np.mean(qs.segment(image, method, **keywords).labels == truth + 1)
+def ball(shape, centre, radius, spacing=None):
+    grid = np.ogrid[tuple(map(slice, shape))]
+    steps = spacing or (1,) * len(shape)
+    return sum(((along - at) * step) ** 2 for along, at, step in zip(grid, centre, steps, strict=True)) <= radius**2
 
 
-def overlap(found, wanted):
-    return np.sum(found & wanted) / np.sum(found | wanted)
+def photographed(cells, noise=0.1, seed=0):
+    """Return bright cells on a dark ground, slightly blurred within each plane, with noise."""
+    blurred = ndimage.gaussian_filter(cells.astype(np.float32), 0.8, axes=(-2, -1))
+    return blurred + np.random.default_rng(seed).normal(0, noise, cells.shape).astype(np.float32)
