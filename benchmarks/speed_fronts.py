@@ -30,11 +30,11 @@ def by_command(kind, image, scribbles, repeats):
         if scribbles is not None:
             tifffile.imwrite(files["scribbles"], scribbles)
             words += ["--scribbles", files["scribbles"]]
-        return timed(lambda: cli.main(words), repeats, warm_up=False)[0], tifffile.imread(files["labels"])
+        return timed(lambda: cli.main(words), repeats - 1, warm_up=False)[0], tifffile.imread(files["labels"])
 
 
 def method_rows(kind, panel, image, scribbles):
-    work, repeats = f"`{kind.__name__}`, {'x'.join(map(str, image.shape))}", 5 if image.size <= RATED_PIXELS else 2
+    work, repeats = f"`{kind.__name__}`, {'x'.join(map(str, image.shape))}", 5 if image.size <= RATED_PIXELS else 3
     call, result = timed(partial(qs.segment, image, kind(), scribbles=scribbles), repeats, warm_up=False)
 
     def ratio(front, seconds, labels, detail=""):
@@ -48,8 +48,9 @@ def method_rows(kind, panel, image, scribbles):
     if scribbles is not None:
         panel.viewer.add_labels(scribbles, name="scribbles")
     window.pause(0.5)
-    seconds, stalls = zip(*(window.run(panel) for _ in range(repeats)), strict=True)
-    yield ratio("the dock", min(seconds), panel.result_layer.data, f" {WHERE}, and {seconds[0]:.3g} s to add the layer")
+    undrawn, seconds, stalls = zip(*(window.run(panel) for _ in range(repeats)), strict=True)
+    detail = f" {WHERE}; {min(undrawn):.3g} s before drawing; the first run, which adds the layer, {seconds[0]:.3g} s"
+    yield ratio("the dock", min(seconds), panel.result_layer.data, detail)
     detail = f"{max(stalls[1:]):.2g} s once the layer is there"
     yield Row(f"{work}: longest stall", max(stalls), "s", 0.2, 0.05, detail, lower_is_better=True)
     if image.size > RATED_PIXELS:

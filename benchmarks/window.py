@@ -53,15 +53,19 @@ def pause(seconds):
 
 
 def run(panel):
-    """Press Run. Return the seconds until the labels are drawn, and the longest stall."""
+    """Press Run. Return the seconds until the labels are in their layer and until drawn, and the longest stall."""
     from qtpy.QtCore import QTimer
 
-    pressed = []
+    pressed, marks = [], [perf_counter()]
+    # The charts are asked for as soon as the labels are in.
+    charting = panel.evidence_view.worker.busy_changed
+    link = charting.connect(lambda: marks.append(perf_counter()))
     QTimer.singleShot(0, lambda: pressed.append(panel.run()))
     measured = spin(lambda: pressed and panel.worker.at_rest)
+    charting.disconnect(link)
     spin(lambda: panel.evidence_view.worker.at_rest)
     pause(0.2)
-    return measured
+    return marks[1] - marks[0], *measured
 
 
 def cancel(panel, after):

@@ -1,6 +1,7 @@
 """The tabs under the Run button: the energy, the method's own charts, its figures and layers."""
 
 from functools import partial
+from time import sleep
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from napari_quboseg.gui.parts.chart import ChartView
 from napari_quboseg.gui.parts.layout import button, column, scrolling
 from napari_quboseg.gui.parts.qpu import QPUReportView
 from napari_quboseg.gui.parts.text import MessageLine, PlainLabel, tooltip
-from napari_quboseg.gui.parts.worker import Worker
+from napari_quboseg.gui.parts.worker import SECONDS_TO_PAINT, Task, Worker
 from napari_quboseg.methods.exhibits import Exhibits
 from napari_quboseg.pipeline.trace import Trace
 
@@ -57,7 +58,7 @@ class EvidenceView(QTabWidget):
             self.worker.cancel()
             self._show_exhibits(Exhibits())
         else:
-            self.worker.start(lambda task: made.result.exhibits, self._show_exhibits, self._message.fail)
+            self.worker.start(partial(_exhibits_of, made), self._show_exhibits, self._message.fail)
 
     def _show_exhibits(self, exhibits: Exhibits) -> None:
         self._exhibits = exhibits
@@ -96,3 +97,10 @@ class EvidenceView(QTabWidget):
 
     def _show_tab(self, page: QWidget, visible: bool) -> None:
         self.setTabVisible(self.indexOf(page), visible)
+
+
+def _exhibits_of(made: Made, task: Task) -> Exhibits:
+    # The labels are drawn first, and a live run may make this one needless.
+    sleep(SECONDS_TO_PAINT)
+    task.check()
+    return made.result.exhibits
