@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage as ndi
-from tests.strokes import World
 
 import napari_quboseg as qs
+from tests.dabs import World
 from tests.measures import iou
 from tests.scenes import ball, photographed
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from tests.strokes import World, speckled
 
+from tests.dabs import World, echoed
 from tests.measures import iou
 from tests.scenes import photographed
 
@@ -17,21 +17,21 @@ def test_a_faint_lesion_is_found_and_not_a_grain_of_its_speckle():
     world = World((400, 400), (1, 1))
     lesion = world.ball(0, 0, 60)
     for seed in range(3):
-        assert iou(world.dab(speckled(1 - 0.3 * lesion, seed), lesion * 0, 12, -10, 1) == 1, lesion) > 0.85
+        assert iou(world.dab(echoed(1 - 0.3 * lesion, seed), lesion * 0, 12, -10, 1) == 1, lesion) > 0.85
 
 
 def test_a_ship_is_found_and_not_only_the_bright_spot_under_the_dab():
     world = World((300, 300), (1, 1))
     rows, columns = np.indices(world.shape) - 150
     ship = np.hypot(rows / 12, columns / 60) < 1
-    image = speckled(0.1 + ship + 1.2 * world.ball(0, 10, 6))
+    image = echoed(0.1 + ship + 1.2 * world.ball(0, 10, 6))
     assert iou(world.dab(image, ship * 0, 0, 10, 1) == 1, ship) > 0.75
 
 
 def test_a_scrap_of_a_mask_grows_into_the_whole_object():
     world = World((400, 400), (1, 1))
     lesion = world.ball(0, 0, 70)
-    assert iou(world.dab(speckled(1 - 0.4 * lesion), world.ball(0, -50, 6) * 1, 0, 10, 1) == 1, lesion) > 0.85
+    assert iou(world.dab(echoed(1 - 0.4 * lesion), world.ball(0, -50, 6) * 1, 0, 10, 1) == 1, lesion) > 0.85
 
 
 @pytest.mark.parametrize("radius", [4, 5, 7, 20])
