@@ -3,6 +3,7 @@ from threading import Event
 import numpy as np
 import pytest
 import tifffile
+from qtpy.QtWidgets import QScrollArea
 
 import napari_quboseg as qs
 from napari_quboseg.gui.batch import BatchDock
@@ -81,3 +82,12 @@ def test_cancel_keeps_what_is_finished_and_run_resumes(dock, run, settle, qtbot,
     settle(dock)
     assert [path.name for path in (tmp_path / "out").glob("*.tif")] == ["a.tif"]
     assert run() == ["skipped", "done", "done"]
+
+
+def test_the_narrowest_dock_cuts_off_no_control(dock, qtbot):
+    dock.resize(1, 300)
+    with qtbot.waitExposed(dock):
+        dock.show()
+    area = dock.findChild(QScrollArea)
+    assert area.verticalScrollBar().isVisible()
+    assert area.widget().width() <= area.viewport().width()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtCore import QEvent, QObject, QSize, Qt
 from qtpy.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -44,10 +44,20 @@ def _box(
     return holder
 
 
+class _UprightScrollArea(QScrollArea):
+    def minimumSizeHint(self) -> QSize:
+        """It cannot scroll sideways, so any narrower would cut controls off."""
+        content, bar = self.widget(), self.verticalScrollBar()
+        assert content is not None
+        assert bar is not None
+        width = content.minimumSizeHint().width() + bar.sizeHint().width() + 2 * self.frameWidth()
+        return QSize(width, super().minimumSizeHint().height())
+
+
 def scrolling(*widgets: QWidget) -> QScrollArea:
     """Stack widgets at the top of an area that scrolls when the screen is short."""
     spare = QWidget()
-    area = QScrollArea()
+    area = _UprightScrollArea()
     area.setWidgetResizable(True)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setWidget(column(*widgets, spare, stretch=spare))
